@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The two Linux source trees, and the kernels built from them."""
+
+import dataclasses
+import functools
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import Optional
+
+from . import compiler, paths, steps
+from .failure import Failure
+from .git import git
+from .stored import LINUX
+from .tree import Tree, clone
+
+CONFIGS = paths.ROOT / "board/guest"
+
+
+def top(stock: bool) -> Path:
+    """build/stock/ mirrors the layout of build/, which lets the two share ccache."""
+    return paths.BUILD / "stock" if stock else paths.BUILD
+
+
+@functools.cache
+def source(stock: bool) -> Path:
+    if not stock:
+        Tree(LINUX).assemble()
+        return paths.BUILD / "linux"
+    patched, tree = source(False), top(True) / "linux"
+    clone(patched, tree)
+    base = git(patched, "rev-parse", "base").strip()
+    if git(tree, "rev-parse", "HEAD").strip() != base:
+        git(tree, "fetch", "--no-tags", patched, "base")
+        git(tree, "checkout", "--detach", base)
+    return tree
+
+
+def _settings(config: str) -> dict[str, str]:
+    config = re.sub(r"^# (CONFIG_\w+) is not set", r"\1=n", config, flags=re.MULTILINE)
+    return dict(re.findall(r"^\s*(CONFIG_\w+)=(.*?)\s*$", config, re.MULTILINE))
+
+
+@dataclasses.dataclass(frozen=True)
+class Kernel:
+    stock: bool = False
+    debug: bool = False
+    fragment: Optional[Path] = None
+
+    @property
+    def objects(self) -> Path:
+        name = "kernel-debug" if self.debug else "kernel"
+        if self.fragment:
+            name += "-" + steps.digest(self.fragment.read_bytes())
+        return top(self.stock) / "obj" / name
+
+    @property
+    def image(self) -> Path:
+        return self.objects / "arch/arm64/boot/Image"
+
+    def make_command(self, *arguments: str) -> list[str]:
+        return ["make", "-C", str(source(self.stock)), f"O={self.objects}", "ARCH=arm64",
+                f"CROSS_COMPILE={compiler.CROSS_COMPILE}",
+                f"CC=ccache {compiler.CROSS_COMPILE}gcc", "HOSTCC=ccache gcc", "LOCALVERSION=",
+                "KBUILD_BUILD_TIMESTAMP=@0", "KBUILD_BUILD_USER=board", "KBUILD_BUILD_HOST=board",
+                "KBUILD_BUILD_VERSION=1", compiler.JOBS, *arguments]
+
+    def _make(self, verb: str, *arguments: str, expected_lines: int = 0) -> None:
+        flavour = ("stock" if self.stock else "patched") + " debug" * self.debug
+        steps.run(f"{verb} the {flavour} kernel", self.make_command(*arguments),
+                  env=compiler.environment(top(self.stock)), expected_lines=expected_lines)
+
+    def configure(self) -> None:
+        """Choices made in menuconfig last until one of the fragments changes."""
+        wanted: dict[str, str] = {}
+        for fragment in (CONFIGS / "kernel.config",
+                         None if self.stock else CONFIGS / "series.config",
+                         CONFIGS / "debug.config" if self.debug else None, self.fragment):
+            if fragment:
+                wanted.update(_settings(fragment.read_text()))
+
+        def work() -> None:
+            merged = self.objects / "wanted.config"
+            merged.write_text("".join(f"{name}={value}\n" for name, value in wanted.items()))
+            self._make("Configuring", f"KCONFIG_ALLCONFIG={merged}", "allnoconfig")
+            actual = _settings((self.objects / ".config").read_text())
+            missed = [f"{name}={value}" for name, value in wanted.items()
+                      if actual.get(name, "n") != value]
+            if missed:
+                raise Failure(f"the kernel did not accept {', '.join(missed)}. Check the "
+                              "spelling, and add what it depends on ('make menuconfig' shows it).")
+
+        steps.update(self.objects / "config.stamp", steps.digest(wanted), work)
+
+    def build(self) -> None:
+        self.configure()
+        inputs = steps.digest(
+            compiler.fingerprint(source(self.stock),
+                                 ("Documentation/", "tools/perf/", "tools/testing/")),
+            (self.objects / ".config").read_bytes(), self.make_command())
+        steps.update(self.objects / "image.stamp", inputs,
+                     lambda: self._make("Building", "Image", expected_lines=1330))
+
+    def menuconfig(self) -> int:
+        self.configure()
+        return subprocess.run(self.make_command("menuconfig"),
+                              env={**os.environ, **compiler.environment()}).returncode

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Boot the board, run one command or a shell on it, and judge how that went."""
+
+import contextlib
+import dataclasses
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import BinaryIO, Optional
+
+from . import paths, qemu
+from .failure import Failure, tail
+from .linux import Kernel
+
+BOARDS = ("clusters", "sockets", "partial")
+KERNEL_PANIC = re.compile(r"^.*Kernel panic.*", re.MULTILINE)
+KERNEL_WARNING = re.compile(
+    r"^\[[ \d.]+\] (WARNING:|BUG:|Internal error:|Unable to handle kernel|Call trace:|"
+    r"UBSAN:|(rcu: )?INFO: (rcu|task)).*", re.MULTILINE)
+
+
+def _option_value(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def _export(tag: str, folder: Path, extra: str = "") -> list[str]:
+    return ["-fsdev", f"local,id={tag},path={_option_value(folder)},security_model=none,"
+            f"multidevs=remap{extra}", "-device", f"virtio-9p-device,fsdev={tag},mount_tag={tag}"]
+
+
+def _feed_stdin(connection: socket.socket) -> None:
+    """Like ssh, pass on piped input. A terminal is left to its foreground job."""
+    with contextlib.suppress(OSError):
+        while not os.isatty(0) and (data := os.read(0, 65536)):
+            connection.sendall(data)
+    with contextlib.suppress(OSError):
+        connection.shutdown(socket.SHUT_WR)
+
+
+@dataclasses.dataclass
+class Machine:
+    kernel: Kernel = Kernel()
+    board: str = "clusters"
+    cpus: int = 4
+    el1: bool = False
+    icount: bool = False
+    append: str = ""
+    share: Optional[Path] = None
+    timeout: Optional[float] = None
+    expect_errors: bool = False
+    properties: list[str] = dataclasses.field(default_factory=list)
+    qemu_arguments: list[str] = dataclasses.field(default_factory=list)
+
+    def _qemu_command(self, logs: Path, control: Path, log_level: int) -> list[str]:
+        machine = ["virt", "gic-version=3", f"virtualization={'off' if self.el1 else 'on'}",
+                   f"coresight={self.board}", *self.properties]
+        return [
+            str(qemu.BINARY), "-nodefaults", "-display", "none", "-no-reboot", "-m", "2G",
+            "-machine", ",".join(machine), "-cpu", "neoverse-n1", "-smp", str(self.cpus),
+            *(["-icount", "shift=1,sleep=off"] if self.icount else []),
+            "-kernel", str(self.kernel.image), "-append",
+            f"console=ttyAMA0 loglevel={log_level} panic=-1 kpti=off init=/init ro root=root "
+            "rootfstype=9p rootflags=trans=virtio,version=9p2000.L,cache=loose,msize=512000 "
+            f"{self.append}",
+            *_export("root", paths.GUEST, ",readonly=on"), *_export("control", control),
+            *(_export("share", self.share) if self.share else []),
+            "-d", "guest_errors", "-D", str(logs / "board.log"), "-serial", "chardev:console",
+            *self.qemu_arguments,
+        ]
+
+    def run(self, command: list[str], stdout: BinaryIO = sys.stdout.buffer,
+            stderr: BinaryIO = sys.stderr.buffer) -> int:
+        """Return the command's exit status. No command means a shell on the terminal."""
+        logs = Path(tempfile.mkdtemp(prefix=time.strftime("vm-%Y%m%d-%H%M%S-"), dir=paths.LOGS))
+        (logs / "console.log").touch()
+        with tempfile.TemporaryDirectory() as name:
+            control = Path(name)
+            if self.share:
+                (control / "has-share").touch()
+            try:
+                if command:
+                    (control / "command").write_bytes(os.fsencode(shlex.join(command) + "\n"))
+                    self._run_command(logs, control, {"stdout": stdout, "stderr": stderr})
+                else:
+                    self._run_shell(logs, control)
+            except subprocess.TimeoutExpired:
+                raise Failure(f"timed out after {self.timeout:g} seconds; --timeout allows more. "
+                              + tail(logs / "console.log")) from None
+            return self._judge(logs, control / "status")
+
+    def _run_shell(self, logs: Path, control: Path) -> None:
+        console = f"stdio,id=console,signal=off,logfile={_option_value(logs / 'console.log')}"
+        subprocess.run([*self._qemu_command(logs, control, 5), "-chardev", console],
+                       timeout=self.timeout)
+
+    def _run_command(self, logs: Path, control: Path, outputs: dict[str, BinaryIO]) -> None:
+        ours, theirs = socket.socketpair()
+        arguments = [
+            # Should this process be killed, the emulator must not live on.
+            "setpriv", "--pdeathsig=KILL", *self._qemu_command(logs, control, 7),
+            "-chardev", f"file,id=console,path={_option_value(logs / 'console.log')}",
+            "-chardev", f"socket,id=stdin,fd={theirs.fileno()}", "-device", "virtio-serial-device",
+            "-device", "virtserialport,chardev=stdin"]
+        start = time.monotonic()
+        with contextlib.ExitStack() as stack:
+            streams = [(stack.enter_context((control / name).open("w+b")), target)
+                       for name, target in outputs.items()]
+            log = stack.enter_context((logs / "qemu.log").open("wb"))
+            process = stack.enter_context(subprocess.Popen(
+                arguments, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
+                pass_fds=[theirs.fileno()]))
+            stack.callback(process.kill)
+            theirs.close()
+            threading.Thread(target=_feed_stdin, args=[ours], daemon=True).start()
+            while True:
+                status = process.poll()
+                for source, target in streams:
+                    shutil.copyfileobj(source, target)
+                    target.flush()
+                if status is not None:
+                    break
+                if self.timeout and time.monotonic() - start > self.timeout:
+                    raise subprocess.TimeoutExpired(arguments, self.timeout)
+                time.sleep(0.05)
+        if status:
+            raise Failure(f"QEMU failed with status {status}. {tail(logs / 'qemu.log')}")
+
+    def _judge(self, logs: Path, status: Path) -> int:
+        console, board = logs / "console.log", logs / "board.log"
+        text = console.read_text(errors="replace")
+        if found := KERNEL_PANIC.search(text):
+            raise Failure(f"the kernel panicked: {found[0].strip()}\n{tail(console)}")
+        if not self.expect_errors:
+            if found := KERNEL_WARNING.search(text):
+                raise Failure(f"the kernel warned: {found[0].strip()}\n{tail(console, 60)}")
+            if board.exists() and board.stat().st_size:
+                raise Failure(f"the board logged a guest error. {tail(board, 10)}\n"
+                              + tail(console, 10))
+        if not status.exists() or not status.read_text().strip().isdigit():
+            raise Failure(f"the guest stopped without an exit status. {tail(console)}")
+        return int(status.read_text())

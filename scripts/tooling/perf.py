@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Build perf, patched or stock, for this machine or for the guest."""
+
+import shutil
+from pathlib import Path
+
+from . import compiler, guest, linux, paths, steps
+from .upstream import Pin
+
+OPTIONS = ["CORESIGHT=1", "prefix=/usr", "BUILD_BPF_SKEL=0", *(f"NO_{feature}=1" for feature in (
+    "JEVENTS", "LIBLLVM", "LIBBPF", "SHELLCHECK", "JVMTI", "RUST", "SLANG", "LIBNUMA", "CAPSTONE",
+    "LIBPFM4", "LIBDEBUGINFOD", "BABELTRACE2", "SDT", "PERF_READ_VDSO32", "PERF_READ_VDSOX32"))]
+
+
+def host_binary(stock: bool) -> Path:
+    return paths.BUILD / "bin" / ("perf-stock" if stock else "perf")
+
+
+def _opencsd() -> Path:
+    """Debian 12's is too old to notice inconsistent trace, so build the guest's version."""
+    pin = Pin.read(paths.ROOT / "scripts/tools.pins", "libopencsd")
+
+    def fill(folder: Path) -> None:
+        pin.unpack(folder)
+        steps.run("Building OpenCSD", [
+            "make", "-C", paths.plain_alias(folder) / "decoder/build/linux", compiler.JOBS, "libs",
+            "MASTER_CXX=ccache g++"], env=compiler.environment(), expected_lines=114)
+        # With no shared library in sight perf links it statically, and needs no search path.
+        (folder / "lib").mkdir()
+        for archive in folder.glob("decoder/lib/builddir/*.a"):
+            archive.rename(folder / "lib" / archive.name)
+
+    return paths.plain_alias(steps.create_once(paths.CACHE / pin.cache_name(), fill))
+
+
+def _build(stock: bool, where: str, options: list[str]) -> tuple[Path, str]:
+    """Return the binary, and a digest of what it was made from."""
+    tree, objects = linux.source(stock), linux.top(stock) / "obj" / f"perf-{where}"
+    command = ["make", "-C", str(tree / "tools/perf"), "-f", "Makefile.perf", f"O={objects}",
+               *OPTIONS, *options, f"{objects}/perf"]
+    inputs = steps.digest(command, compiler.fingerprint(
+        tree, ("Documentation/", "drivers/", "kernel/", "tools/testing/")))
+    steps.update(objects / "perf.stamp", inputs, lambda: steps.run(
+        f"Building {'stock' if stock else 'patched'} perf for the {where}",
+        [*command, compiler.JOBS], env=compiler.environment(linux.top(stock)), expected_lines=720))
+    return objects / "perf", inputs
+
+
+def build_for_host(stock: bool) -> None:
+    opencsd = _opencsd()
+    binary, inputs = _build(stock, "host", [
+        "CC=ccache gcc", "CXX=ccache g++", "NO_LIBPYTHON=1",
+        f"CSINCLUDES={opencsd}/decoder/include", f"CSLIBS={opencsd}/lib",
+        "OPENCSDLIBS=-lopencsd_c_api -lopencsd -lstdc++"])
+    target = host_binary(stock)
+    steps.update(target.with_name(f".{target.name}.stamp"), inputs,
+                 lambda: guest.install(binary, target))
+
+
+def build_for_guest(stock: bool) -> None:
+    root = guest.sysroot()
+    libraries = root / "usr/lib/aarch64-linux-gnu"
+    # A Debian cross compiler looks in its own C library first, whatever the sysroot.
+    flags = (f"--sysroot={root} -isystem {root}/usr/include/aarch64-linux-gnu "
+             f"-isystem {root}/usr/include -B{libraries} -L{libraries} "
+             f"-Wl,-rpath-link,{libraries}")
+    binary, inputs = _build(stock, "guest", [
+        "ARCH=arm64", f"CROSS_COMPILE={compiler.CROSS_COMPILE}",
+        f"CC=ccache {compiler.CROSS_COMPILE}gcc {flags}", "NO_DEMANGLE=1",
+        "PKG_CONFIG=pkg-config", f"PKG_CONFIG_SYSROOT_DIR={root}",
+        f"PKG_CONFIG_LIBDIR={libraries}/pkgconfig:{root}/usr/share/pkgconfig",
+        # Embed the guest's Python, but build no binding: that would use the host's.
+        f"PYTHON_CONFIG={root}/usr/bin/aarch64-linux-gnu-python3-config", "PYTHON=/bin/false"])
+    prefix = paths.GUEST / ("opt/stock" if stock else "usr")
+
+    def install() -> None:
+        guest.install(binary, prefix / "bin/perf")
+        for folder in ("tests/shell", "scripts/python"):
+            target = prefix / "libexec/perf-core" / folder
+            shutil.rmtree(target, ignore_errors=True)
+            shutil.copytree(linux.source(stock) / "tools/perf" / folder, target)
+        if stock:
+            guest.install(guest.SOURCES / "perf-stock", paths.GUEST / "usr/bin/perf-stock")
+
+    steps.update(prefix / ".perf.stamp",
+                 steps.digest(inputs, (guest.SOURCES / "perf-stock").read_bytes()), install)

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What can be built, by name."""
+
+from typing import Callable
+
+from . import compiler, guest, paths, perf, qemu
+from .linux import Kernel
+
+TARGETS: dict[str, Callable[[], None]] = {
+    "qemu": qemu.build,
+    "kernel": Kernel().build,
+    "kernel-stock": Kernel(stock=True).build,
+    "kernel-debug": Kernel(debug=True).build,
+    "guest": guest.build,
+    "guest-perf": lambda: perf.build_for_guest(stock=False),
+    "guest-perf-stock": lambda: perf.build_for_guest(stock=True),
+    "perf": lambda: perf.build_for_host(stock=False),
+    "perf-stock": lambda: perf.build_for_host(stock=True),
+}
+
+
+def build(*names: str) -> None:
+    """Build in the table's order, which puts the guest's root before what goes into it."""
+    compiler.install_packages("build")
+    paths.create_build_dir()
+    for name, target in TARGETS.items():
+        if name in names or (name == "guest" and any(n.startswith("guest-") for n in names)):
+            target()

@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Pinned upstream sources: their tarballs, and each one imported into git."""
+
+import configparser
+import dataclasses
+import hashlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Optional
+
+from . import debian, paths, steps
+from .failure import Failure
+from .git import SETTINGS, git
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclasses.dataclass(frozen=True)
+class Pin:
+    """A Debian source package's orig tarball."""
+    package: str
+    suite: str
+    version: str
+    tarball: str
+    sha256: str
+    # Once the suite has dropped the version, take one that starts like this.
+    successor: str = ""
+
+    @staticmethod
+    def read(path: Path, section: str) -> "Pin":
+        parser = configparser.ConfigParser()
+        try:
+            parser.read_string(path.read_text(), str(path))
+            return Pin(section, **parser[section])
+        except (configparser.Error, KeyError, TypeError) as error:
+            raise Failure(f"{path} needs a [{section}] section with suite, version, tarball "
+                          f"and sha256: {error}") from error
+
+    @property
+    def variable(self) -> str:
+        return f"{self.package.upper()}_SRC"
+
+    def own_tarball(self) -> Optional[Path]:
+        name = os.environ.get(self.variable)
+        if name and not Path(name).is_file():
+            raise Failure(f"{self.variable} must name a source tarball; '{name}' is not a file.")
+        return Path(name).resolve() if name else None
+
+    def download(self) -> Path:
+        tarball = paths.CACHE / "downloads" / self.tarball
+        with steps.locked(tarball.with_name(".lock")):
+            if not tarball.exists():
+                version = self._version_on_offer()
+                with tempfile.TemporaryDirectory(dir=tarball.parent) as folder:
+                    debian.download_source(self.package, self.suite, version, Path(folder))
+                    fetched = next(Path(folder).glob("*.orig.tar.?z"))
+                    fetched = fetched.rename(tarball.with_name(fetched.name))
+                if version != self.version:
+                    steps.say(f"Debian {self.suite} no longer has {self.package} {self.version}; "
+                              f"using {version}, which apt has verified.")
+                    return fetched
+        found = _sha256(tarball)
+        if found != self.sha256:
+            raise Failure(f"wrong checksum for {tarball}:\n  expected SHA-256 {self.sha256}\n"
+                          f"  found    SHA-256 {found}\nDelete the file to download it again, "
+                          f"or set {self.variable} to a tarball that you trust.")
+        return tarball
+
+    def _version_on_offer(self) -> str:
+        versions = debian.source_versions(self.package, self.suite)
+        if self.version in versions:
+            return self.version
+        for version in reversed(versions):
+            if self.successor and version.startswith(self.successor):
+                return version
+        raise Failure(f"Debian {self.suite} has no {self.package} {self.version}. "
+                      f"Set {self.variable} to a tarball of that release.")
+
+    def unpack(self, folder: Path) -> None:
+        own = self.own_tarball()
+        if own and _sha256(own) != self.sha256:
+            steps.say(f"The checksum of {own} is not that of {self.tarball}; "
+                      f"using it because {self.variable} names it.")
+        steps.run(f"Unpacking {self.package}",
+                  ["tar", "-xf", own or self.download(), "-C", folder, "--strip-components=1",
+                   "--no-same-owner"])
+
+    def cache_name(self) -> str:
+        own = self.own_tarball()
+        return f"{self.package}-{(_sha256(own) if own else self.sha256)[:16]}"
+
+    def imported(self) -> Path:
+        """A bare repository whose branch "series" has one commit: the tarball."""
+        def fill(repository: Path) -> None:
+            work = repository / "work"
+            work.mkdir()
+            self.unpack(work)
+            git(repository, "init", "--bare", "--template=", "--initial-branch=series")
+            (repository / "info").mkdir()
+            (repository / "info/attributes").write_text("* -text -ident -filter\n")
+            # The threshold streams every file into one pack: no loose objects to copy later.
+            steps.run(f"Importing {self.package} into git",
+                      ["git", "-c", "core.bigFileThreshold=1", "-c", "core.compression=1",
+                       "--git-dir=..", "--work-tree=.", "add", "--force", "--all", "--verbose"],
+                      cwd=work, env=SETTINGS,
+                      expected_lines=sum(len(files) for _, _, files in os.walk(work)))
+            tree = git(repository, "write-tree").strip()
+            commit = git(repository, "commit-tree", "-m", "Import the base", tree).strip()
+            git(repository, "update-ref", "HEAD", commit)
+            shutil.rmtree(work)
+
+        return steps.create_once(paths.CACHE / "base" / f"{self.cache_name()}.git", fill)
