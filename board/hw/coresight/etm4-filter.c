@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The ETMv4 ViewInst function, which chooses the instructions to trace
+ *
+ * Both bounds of a range are inclusive, and the instructions at a start point
+ * and at a stop point are both traced.
+ *
+ * Not modelled: enabling events other than "always" and "never", comparators
+ * that depend on the context, and start or stop points at an exception level
+ * that TRCVICTLR excludes.
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/log.h"
+#include "etm4-filter.h"
+
+#define INSN_SIZE 4
+#define ALL_ELS 0x7
+
+void etm4_filter_init(ETM4Filter *f, const uint32_t *regs)
+{
+    uint32_t victlr = regs[R_TRCVICTLR];
+    unsigned event = FIELD_EX32(victlr, TRCVICTLR, EVENT);
+
+    *f = (ETM4Filter) {
+        .started = FIELD_EX32(victlr, TRCVICTLR, SSSTATUS),
+        .include = FIELD_EX32(regs[R_TRCVIIECTLR], TRCVIIECTLR, INCLUDE),
+        .exclude = FIELD_EX32(regs[R_TRCVIIECTLR], TRCVIIECTLR, EXCLUDE),
+        .start = FIELD_EX32(regs[R_TRCVISSCTLR], TRCVISSCTLR, START),
+        .stop = FIELD_EX32(regs[R_TRCVISSCTLR], TRCVISSCTLR, STOP),
+    };
+    f->by_address = f->include || f->exclude || f->stop || !f->started;
+
+    if (event == ETM4_EVENT_ALWAYS) {
+        f->els = FIELD_EX32(victlr, TRCVICTLR, EXLEVEL_NS) ^ ALL_ELS;
+    } else if (event != ETM4_EVENT_NEVER) {
+        qemu_log_mask(LOG_UNIMP, "coresight-etm4: ViewInst event 0x%x\n",
+                      event);
+    }
+
+    for (int i = 0; i < ETM4_NUM_COMPARATORS; i++) {
+        const uint32_t *value = &regs[R_TRCACVR0 + 2 * i];
+        uint32_t type = regs[R_TRCACATR0 + 2 * i];
+
+        f->comparators[i] = (ETM4Comparator) {
+            .address = deposit64(value[0], 32, 32, value[1]),
+            .els = FIELD_EX32(type, TRCACATR0, EXLEVEL_NS) ^ ALL_ELS,
+        };
+    }
+}
+
+static bool at_point(const ETM4Filter *f, unsigned points, unsigned el,
+                     uint64_t address)
+{
+    for (; points; points &= points - 1) {
+        const ETM4Comparator *c = &f->comparators[ctz32(points)];
+
+        if (c->els & BIT(el) && address == c->address) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool in_range(const ETM4Filter *f, unsigned ranges, unsigned el,
+                     uint64_t address)
+{
+    for (; ranges; ranges &= ranges - 1) {
+        const ETM4Comparator *c = &f->comparators[2 * ctz32(ranges)];
+
+        if (c->els & BIT(el) &&
+            address >= c[0].address && address <= c[1].address) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool etm4_filter_passes(const ETM4Filter *f, unsigned el, uint64_t address)
+{
+    return (f->started || at_point(f, f->start, el, address)) &&
+           (!f->include || in_range(f, f->include, el, address)) &&
+           !in_range(f, f->exclude, el, address);
+}
+
+bool etm4_filter_run(ETM4Filter *f, unsigned el, uint64_t *address,
+                     uint64_t count)
+{
+    bool found = false;
+
+    for (uint64_t pc = *address; count; count--, pc += INSN_SIZE) {
+        if (!found && etm4_filter_passes(f, el, pc)) {
+            found = true;
+            *address = pc;
+        }
+        if (at_point(f, f->stop, el, pc)) {
+            f->started = false;
+        } else if (at_point(f, f->start, el, pc)) {
+            f->started = true;
+        }
+    }
+    return found;
+}

@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The ETMv4 trace generator, which turns a CPU's execution into packets
+ *
+ * The CPU reports only waypoints and exceptions. A "block" is the straight-line
+ * code from one of those to the next. Trace can begin anywhere in a block, but
+ * the protocol can end it only where the block ends:
+ *
+ *   event               packets
+ *   start               A-sync, Trace Info
+ *   first after a gap   Trace On, address and context, timestamp
+ *   direct branch, ISB  atom
+ *   indirect branch     atom, address
+ *   exception           Exception, return address, address of the vector
+ *   ERET                atom, address, Exception Return
+ *   periodic sync       A-sync, Trace Info, address and context, timestamp
+ *
+ * An address has the context with it if that has changed, and is left out if it
+ * leads into a gap.
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/log.h"
+#include "qemu/main-loop.h"
+#include "etm4-trace.h"
+
+#define INSN_SIZE 4
+
+/*
+ * TCG has no cycles to count. Nor may timestamps be as dense as a driver can
+ * ask for: silicon sends them only when it has bandwidth to spare.
+ */
+#define CYCLES_PER_WAYPOINT 4
+#define MIN_TIMESTAMP_PERIOD 64
+
+#define BLOCKS_LOST_PER_OVERFLOW 16
+
+static ETM4Trace *trace_of(ARMTraceUnit *unit)
+{
+    return container_of(unit, ETM4Trace, unit);
+}
+
+void etm4_trace_drain(ETM4Trace *t)
+{
+    /* Pairs with the store-release in publish() */
+    unsigned ready = qatomic_load_acquire(&t->ready);
+
+    if (ready > t->sent) {
+        coresight_send(t->dev, 0, t->id, t->encoder.buf + t->sent,
+                       ready - t->sent);
+        t->sent = ready;
+    }
+}
+
+static void __attribute__((noinline)) empty_encoder(ETM4Trace *t)
+{
+    BQL_LOCK_GUARD();
+
+    qatomic_set(&t->ready, t->encoder.len);
+    etm4_trace_drain(t);
+    t->sync_at -= t->encoder.len;
+    t->encoder.len = t->sent = 0;
+    qatomic_set(&t->ready, 0);
+}
+
+/* Every callback that may have made a packet ends with this */
+static void publish(ETM4Trace *t)
+{
+    if (unlikely(t->encoder.len >= ETM4_BATCH)) {
+        empty_encoder(t);
+    } else {
+        qatomic_store_release(&t->ready, t->encoder.len);
+    }
+}
+
+/* Follow the CPU into its current context; return true if that is a new one */
+static bool update_context(ETM4Trace *t)
+{
+    ARMTraceContext cpu = arm_trace_context(&t->unit);
+    ETM4Context old = t->context, *new = &t->context;
+
+    new->el = cpu.el;
+    if (new->has_cid) {
+        new->cid = cpu.contextidr_el1;
+    }
+    if (new->has_vmid) {
+        new->vmid = t->config & R_TRCCONFIGR_VMIDOPT_MASK ? cpu.contextidr_el2
+                                                          : cpu.vmid;
+    }
+    arm_trace_watch(&t->unit, cpu.allowed && t->filter.els & BIT(cpu.el));
+
+    return new->el != old.el || new->cid != old.cid || new->vmid != old.vmid;
+}
+
+static void put_timestamp(ETM4Trace *t)
+{
+    t->since_timestamp = 0;
+    if (t->config & R_TRCCONFIGR_TS_MASK) {
+        /* 0 would mean that the time is unknown */
+        etm4_put_timestamp(&t->encoder, arm_trace_timestamp(&t->unit) ?: 1);
+    }
+}
+
+static bool sync_is_due(ETM4Trace *t)
+{
+    return t->encoder.len >= t->sync_at;
+}
+
+static void put_sync(ETM4Trace *t)
+{
+    t->sync_at = t->sync_period ? t->encoder.len + t->sync_period : INT64_MAX;
+    etm4_put_sync(&t->encoder);
+}
+
+static void enter_trace(ETM4Trace *t, uint64_t address)
+{
+    if (sync_is_due(t)) {
+        put_sync(t);
+    }
+    etm4_put_trace_on(&t->encoder);
+    etm4_put_address_context(&t->encoder, address, &t->context);
+    put_timestamp(t);
+    t->in_trace = true;
+}
+
+static void leave_trace(ETM4Trace *t)
+{
+    etm4_flush_atoms(&t->encoder);
+    t->in_trace = false;
+}
+
+/* The current block ran up to, but not including, @end. Is it traced? */
+static bool end_block(ETM4Trace *t, uint64_t end)
+{
+    uint64_t first = t->block;
+    bool passes;
+
+    if (!t->block_known) {
+        return false;
+    }
+
+    passes = !t->filter.by_address ||
+             etm4_filter_run(&t->filter, t->context.el, &first,
+                             (end - first) / INSN_SIZE);
+    if (t->blocks_to_lose) {
+        t->blocks_to_lose--;
+    } else if (passes && !t->in_trace) {
+        enter_trace(t, first);
+    }
+    return t->in_trace;
+}
+
+/* What a decoder must be told in order to follow the CPU into a block */
+typedef enum { TELL_NOTHING, TELL_ADDRESS, TELL_CONTEXT } Tell;
+
+static void begin_block(ETM4Trace *t, uint64_t address, Tell tell)
+{
+    t->block = address;
+    t->block_known = t->unit.watching;
+
+    if (!t->unit.watching || t->blocks_to_lose ||
+        (t->filter.by_address &&
+         !etm4_filter_passes(&t->filter, t->context.el, address))) {
+        leave_trace(t);
+    } else if (!t->in_trace) {
+        enter_trace(t, address);
+    } else if (tell == TELL_CONTEXT) {
+        etm4_put_address_context(&t->encoder, address, &t->context);
+    } else if (tell == TELL_ADDRESS) {
+        etm4_put_address(&t->encoder, address);
+    }
+}
+
+static void overflow(ETM4Trace *t)
+{
+    leave_trace(t);
+    etm4_put_overflow(&t->encoder);
+    t->since_overflow = 0;
+    t->blocks_to_lose = BLOCKS_LOST_PER_OVERFLOW;
+    t->sync_at = 0;
+}
+
+/* Add what is due. Only for the start of a block, where the PC is known. */
+static void put_periodic(ETM4Trace *t)
+{
+    if (!t->in_trace) {
+        return;
+    }
+
+    if (t->overflow_period && ++t->since_overflow >= t->overflow_period) {
+        overflow(t);
+    } else if (sync_is_due(t)) {
+        put_sync(t);
+        etm4_put_address_context(&t->encoder, t->block, &t->context);
+        put_timestamp(t);
+    } else if (t->timestamp_period &&
+               ++t->since_timestamp >= t->timestamp_period) {
+        put_timestamp(t);
+    }
+}
+
+/* Runs for every branch, so the common case must not leave this function */
+static void QEMU_FLATTEN trace_waypoint(ARMTraceUnit *unit, uint64_t pc,
+                                        uint64_t next, ARMWaypoint kind)
+{
+    ETM4Trace *t = trace_of(unit);
+    bool traced = end_block(t, pc + INSN_SIZE);
+    Tell tell = TELL_NOTHING;
+
+    if (traced) {
+        etm4_put_atom(&t->encoder, kind != ARM_WAYPOINT_NOT_TAKEN);
+    }
+
+    if (kind == ARM_WAYPOINT_ERET) {
+        t->in_eret = traced;
+        return;
+    }
+
+    if (kind == ARM_WAYPOINT_INDIRECT ||
+        (kind == ARM_WAYPOINT_DIRECT && t->config & R_TRCCONFIGR_BB_MASK)) {
+        tell = TELL_ADDRESS;
+    } else if (kind == ARM_WAYPOINT_ISB && update_context(t)) {
+        tell = TELL_CONTEXT;
+    }
+    begin_block(t, next, tell);
+
+    /* A new context is a new thread, whose time a decoder needs to know */
+    if (tell == TELL_CONTEXT && traced && t->in_trace) {
+        put_timestamp(t);
+    }
+    put_periodic(t);
+    publish(t);
+}
+
+static void trace_exception(ARMTraceUnit *unit, ARMTraceException type,
+                            uint64_t return_address, uint64_t vector)
+{
+    ETM4Trace *t = trace_of(unit);
+
+    if (end_block(t, return_address)) {
+        etm4_put_exception(&t->encoder, type, return_address);
+    }
+    begin_block(t, vector, update_context(t) ? TELL_CONTEXT : TELL_ADDRESS);
+    publish(t);
+}
+
+static void trace_exception_return(ARMTraceUnit *unit, uint64_t next)
+{
+    ETM4Trace *t = trace_of(unit);
+
+    begin_block(t, next, update_context(t) ? TELL_CONTEXT : TELL_ADDRESS);
+    if (t->in_eret) {
+        etm4_put_exception_return(&t->encoder);
+        t->in_eret = false;
+    }
+    publish(t);
+}
+
+/* The PC is not known here, so trace can resume only at the next block */
+static void trace_trfcr_written(ARMTraceUnit *unit)
+{
+    ETM4Trace *t = trace_of(unit);
+
+    if (update_context(t) || !unit->watching) {
+        leave_trace(t);
+        t->block_known = false;
+        publish(t);
+    }
+}
+
+/* The one timestamp event that is modelled is a free-running counter */
+static uint32_t timestamp_period(const uint32_t *regs)
+{
+    unsigned event = FIELD_EX32(regs[R_TRCTSCTLR], TRCTSCTLR, EVENT);
+
+    if (!(regs[R_TRCCONFIGR] & R_TRCCONFIGR_TS_MASK) ||
+        event == ETM4_EVENT_NEVER) {
+        return 0;
+    }
+    if (event == ETM4_EVENT_ALWAYS) {
+        return MIN_TIMESTAMP_PERIOD;
+    }
+
+    if (event < ETM4_NUM_SELECTORS) {
+        uint32_t selector = regs[R_TRCRSCTLR0 + event];
+        unsigned counter = ctz32(FIELD_EX32(selector, TRCRSCTLR0, SELECT));
+
+        if (FIELD_EX32(selector, TRCRSCTLR0, GROUP) == ETM4_GROUP_COUNTERS &&
+            counter < ETM4_NUM_COUNTERS) {
+            uint32_t cycles = FIELD_EX32(regs[R_TRCCNTRLDVR0 + counter],
+                                         TRCCNTRLDVR0, VALUE);
+
+            return MAX(cycles / CYCLES_PER_WAYPOINT, MIN_TIMESTAMP_PERIOD);
+        }
+    }
+
+    qemu_log_mask(LOG_UNIMP, "coresight-etm4: timestamp event 0x%x\n", event);
+    return 0;
+}
+
+void etm4_trace_start(ETM4Trace *t, const uint32_t *regs)
+{
+    unsigned sync_log2 = FIELD_EX32(regs[R_TRCSYNCPR], TRCSYNCPR, PERIOD);
+
+    t->config = regs[R_TRCCONFIGR];
+    t->id = FIELD_EX32(regs[R_TRCTRACEIDR], TRCTRACEIDR, ID);
+    t->sync_period = sync_log2 ? BIT(sync_log2) : 0;
+    t->timestamp_period = timestamp_period(regs);
+    etm4_filter_init(&t->filter, regs);
+    t->context = (ETM4Context) {
+        .has_cid = t->config & R_TRCCONFIGR_CID_MASK,
+        .has_vmid = t->config & R_TRCCONFIGR_VMID_MASK,
+    };
+    t->block_known = false;
+    t->blocks_to_lose = 0;
+
+    t->unit.enabled = true;
+    update_context(t);
+    put_sync(t);
+    publish(t);
+}
+
+void etm4_trace_stop(ETM4Trace *t)
+{
+    t->unit.enabled = false;
+    arm_trace_watch(&t->unit, false);
+    leave_trace(t);
+    empty_encoder(t);
+}
+
+void etm4_trace_init(ETM4Trace *t, CoreSightDevice *dev)
+{
+    t->dev = dev;
+    t->unit.waypoint = trace_waypoint;
+    t->unit.exception = trace_exception;
+    t->unit.exception_return = trace_exception_return;
+    t->unit.trfcr_written = trace_trfcr_written;
+}

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+system_ss.add(when: 'CONFIG_CORESIGHT', if_true: files(
+  'component.c',
+  'etm4-filter.c',
+  'etm4-packets.c',
+  'etm4-trace.c',
+  'etm4.c',
+  'fdt.c',
+  'formatter.c',
+  'funnel.c',
+  'replicator.c',
+  'tmc-buffer.c',
+  'tmc.c',
+))
