@@ -73,7 +73,8 @@ void coresight_send(CoreSightDevice *dev, unsigned port, uint8_t id,
     CoreSightPeer *peer = &dev->out[port];
 
     assert(bql_locked());
-    if (peer->dev) {
+    /* During a system reset, a sink must not overwrite the new guest image */
+    if (peer->dev && !device_is_in_reset(DEVICE(dev))) {
         CORESIGHT_DEVICE_GET_CLASS(peer->dev)->receive(peer->dev, peer->port,
                                                        id, data, len);
     }

@@ -14,7 +14,6 @@
 #include "qemu/log.h"
 #include "etm4-filter.h"
 
-#define INSN_SIZE 4
 #define ALL_ELS 0x7
 
 void etm4_filter_init(ETM4Filter *f, const uint32_t *regs)
@@ -46,6 +45,10 @@ void etm4_filter_init(ETM4Filter *f, const uint32_t *regs)
             .address = deposit64(value[0], 32, 32, value[1]),
             .els = FIELD_EX32(type, TRCACATR0, EXLEVEL_NS) ^ ALL_ELS,
         };
+        if ((f->start | f->stop) & BIT(i) ||
+            (f->include | f->exclude) & BIT(i / 2)) {
+            f->used |= BIT(i);
+        }
     }
 }
 
@@ -83,12 +86,31 @@ bool etm4_filter_passes(const ETM4Filter *f, unsigned el, uint64_t address)
            !in_range(f, f->exclude, el, address);
 }
 
+/* The first instruction after @pc at which any comparator can change */
+static uint64_t next_edge(const ETM4Filter *f, uint64_t pc)
+{
+    uint64_t next = UINT64_MAX;
+
+    for (unsigned used = f->used; used; used &= used - 1) {
+        uint64_t edge = f->comparators[ctz32(used)].address;
+
+        edge = QEMU_ALIGN_DOWN(edge, ETM4_INSN_SIZE);
+        if (edge <= pc) {
+            edge += ETM4_INSN_SIZE;
+        }
+        if (edge > pc) {
+            next = MIN(next, edge);
+        }
+    }
+    return next;
+}
+
 bool etm4_filter_run(ETM4Filter *f, unsigned el, uint64_t *address,
-                     uint64_t count)
+                     uint64_t end)
 {
     bool found = false;
 
-    for (uint64_t pc = *address; count; count--, pc += INSN_SIZE) {
+    for (uint64_t pc = *address; pc < end; pc = next_edge(f, pc)) {
         if (!found && etm4_filter_passes(f, el, pc)) {
             found = true;
             *address = pc;

@@ -8,6 +8,8 @@
 
 #include "etm4-regs.h"
 
+#define ETM4_INSN_SIZE 4
+
 typedef struct ETM4Comparator {
     uint64_t address;
     uint8_t els;
@@ -27,6 +29,7 @@ typedef struct ETM4Filter {
     /* One bit per comparator */
     uint8_t start;
     uint8_t stop;
+    uint8_t used;
     ETM4Comparator comparators[ETM4_NUM_COMPARATORS];
 } ETM4Filter;
 
@@ -36,10 +39,11 @@ void etm4_filter_init(ETM4Filter *f, const uint32_t *regs);
 bool etm4_filter_passes(const ETM4Filter *f, unsigned el, uint64_t address);
 
 /*
- * Take the filter through the @count instructions from *@address. If any of
- * them is traced, return true and move *@address to the first that is.
+ * Take the filter through the instructions from *@address up to, but not
+ * including, @end. If any of them is traced, return true and move *@address to
+ * the first that is.
  */
 bool etm4_filter_run(ETM4Filter *f, unsigned el, uint64_t *address,
-                     uint64_t count);
+                     uint64_t end);
 
 #endif

@@ -24,8 +24,6 @@
 #include "qemu/main-loop.h"
 #include "etm4-trace.h"
 
-#define INSN_SIZE 4
-
 /*
  * TCG has no cycles to count. Nor may timestamps be as dense as a driver can
  * ask for: silicon sends them only when it has bandwidth to spare.
@@ -140,8 +138,7 @@ static bool end_block(ETM4Trace *t, uint64_t end)
     }
 
     passes = !t->filter.by_address ||
-             etm4_filter_run(&t->filter, t->context.el, &first,
-                             (end - first) / INSN_SIZE);
+             etm4_filter_run(&t->filter, t->context.el, &first, end);
     if (t->blocks_to_lose) {
         t->blocks_to_lose--;
     } else if (passes && !t->in_trace) {
@@ -199,12 +196,12 @@ static void put_periodic(ETM4Trace *t)
     }
 }
 
-/* Runs for every branch, so the common case must not leave this function */
+/* Runs for every branch, so it is worth inlining its callees */
 static void QEMU_FLATTEN trace_waypoint(ARMTraceUnit *unit, uint64_t pc,
                                         uint64_t next, ARMWaypoint kind)
 {
     ETM4Trace *t = trace_of(unit);
-    bool traced = end_block(t, pc + INSN_SIZE);
+    bool traced = end_block(t, pc + ETM4_INSN_SIZE);
     Tell tell = TELL_NOTHING;
 
     if (traced) {

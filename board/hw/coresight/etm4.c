@@ -236,7 +236,7 @@ static void etm4_reset(CoreSightDevice *dev)
     s->regs[R_TRCIDR5] = 0x28070804;
 }
 
-static void etm4_power_off(ARMTraceUnit *unit)
+static void etm4_power_cycle(ARMTraceUnit *unit)
 {
     coresight_reset(container_of(unit, ETM4Trace, unit)->dev);
 }
@@ -251,7 +251,7 @@ static void etm4_realize(DeviceState *dev, Error **errp)
     }
 
     etm4_trace_init(&s->trace, &s->parent_obj);
-    s->trace.unit.power_off = etm4_power_off;
+    s->trace.unit.reset = etm4_power_cycle;
     if (arm_trace_attach(&s->trace.unit, errp)) {
         CORESIGHT_ETM4_GET_CLASS(s)->parent_realize(dev, errp);
     }

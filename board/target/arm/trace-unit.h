@@ -63,8 +63,8 @@ struct ARMTraceUnit {
     void (*exception_return)(ARMTraceUnit *unit, uint64_t next);
     void (*trfcr_written)(ARMTraceUnit *unit);
 
-    /* Always called with the BQL */
-    void (*power_off)(ARMTraceUnit *unit);
+    /* With the BQL, when the CPU is powered off or on */
+    void (*reset)(ARMTraceUnit *unit);
 };
 
 /* Returns false if unit->cpu cannot take a trace unit */
