@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fixtures that record with the unpatched kernel and perf, and decode on the host."""
+
+import dataclasses
+from pathlib import Path
+from typing import Callable, Optional
+
+import pytest
+
+from recording import Recording
+
+
+@dataclasses.dataclass
+class Share:
+    folder: Path
+    host_perf: Callable
+    expected_warning: Optional[str]
+
+    def recording(self, name, expected_warning=None):
+        return Recording(self.folder / f"{name}.data", self.host_perf,
+                         expected_warning or self.expected_warning)
+
+    def text(self, name):
+        return (self.folder / name).read_text()
+
+
+@pytest.fixture(scope="session")
+def boot(vm, host_perf, tmp_path_factory):
+    """boot(script, option, ...): run a script, and return what it left in /share.
+
+    In the script, `record NAME ARG...` runs perf record.
+    """
+    def run(script, *options, expected_warning=None):
+        share = tmp_path_factory.mktemp("share")
+        vm('record() { perf-stock record -q -N -B -o "/share/$1.data" "${@:2}" >/dev/null; }\n'
+           + script, "--stock", *options, share=share)
+        return Share(share, host_perf, expected_warning)
+    return run

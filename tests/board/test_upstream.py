@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Upstream's CoreSight tests, unedited, with the unpatched kernel and perf."""
+
+import re
+
+import pytest
+
+TITLES = {
+    "callchain.sh": "CoreSight synthesized callchain",
+    "concurrent_threads.sh": "CoreSight concurrent threads",
+    "context_switch_thread.sh": "CoreSight context switch thread attribution",
+    "deterministic.sh": "CoreSight deterministic workload decode",
+    "raw_dump_stress.sh": "CoreSight raw dump stress",
+    "test_arm_coresight.sh": "Arm CoreSight trace data recording and synthesized samples",
+    "test_arm_coresight_disasm.sh": "Arm CoreSight disassembly script completes without errors",
+}
+
+
+def test_no_upstream_test_is_left_out(build):
+    folder = build / "stock/linux/tools/perf/tests/shell/coresight"
+    assert {script.name for script in folder.glob("*.sh")} == set(TITLES)
+
+
+@pytest.mark.parametrize("script", TITLES)
+def test_upstream(vm, script):
+    result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", "--stock")
+    assert re.search(rf"(?m){TITLES[script]} *: Ok$", result.stdout), result.stdout
+    # One of them can skip half of its work and still pass.
+    assert not re.search(r"skipping|\[Skip\]", result.stdout), result.stdout
