@@ -26,6 +26,8 @@ def environment(top: Path = paths.BUILD) -> dict[str, str]:
     return {
         "CCACHE_DIR": str(paths.CACHE / "ccache"), "CCACHE_BASEDIR": str(top),
         "CCACHE_NOHASHDIR": "1", "CCACHE_MAXSIZE": "10G",
+        # perf names the absolute target for a dependency file, and then does not use it.
+        "CCACHE_IGNOREOPTIONS": "-Wp,-MT,*",
         # The caller's "make demo CMD=..." is not meant for upstream's makefiles.
         "MAKEFLAGS": "", "MAKELEVEL": "0", "MAKEOVERRIDES": "",
     }

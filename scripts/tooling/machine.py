@@ -70,6 +70,7 @@ class Machine:
             f"console=ttyAMA0 loglevel={log_level} panic=-1 kpti=off init=/init ro root=root "
             "rootfstype=9p rootflags=trans=virtio,version=9p2000.L,cache=loose,msize=512000 "
             f"{self.append}",
+            "-global", "virtio-mmio.force-legacy=false",
             *_export("root", paths.GUEST, ",readonly=on"), *_export("control", control),
             *(_export("share", self.share) if self.share else []),
             "-d", "guest_errors", "-D", str(logs / "board.log"), "-serial", "chardev:console",

@@ -8,7 +8,7 @@ from . import compiler, guest, linux, paths, steps
 from .upstream import Pin
 
 OPTIONS = ["CORESIGHT=1", "prefix=/usr", "BUILD_BPF_SKEL=0", *(f"NO_{feature}=1" for feature in (
-    "JEVENTS", "LIBLLVM", "LIBBPF", "SHELLCHECK", "JVMTI", "RUST", "SLANG", "LIBNUMA", "CAPSTONE",
+    "JEVENTS", "LIBLLVM", "SHELLCHECK", "JVMTI", "RUST", "SLANG", "LIBNUMA", "CAPSTONE",
     "LIBPFM4", "LIBDEBUGINFOD", "BABELTRACE2", "SDT", "PERF_READ_VDSO32", "PERF_READ_VDSOX32"))]
 
 
@@ -49,7 +49,7 @@ def _build(stock: bool, where: str, options: list[str]) -> tuple[Path, str]:
 def build_for_host(stock: bool) -> None:
     opencsd = _opencsd()
     binary, inputs = _build(stock, "host", [
-        "CC=ccache gcc", "CXX=ccache g++", "NO_LIBPYTHON=1",
+        "CC=ccache gcc", "CXX=ccache g++", "NO_LIBPYTHON=1", "NO_LIBBPF=1",
         f"CSINCLUDES={opencsd}/decoder/include", f"CSLIBS={opencsd}/lib",
         "OPENCSDLIBS=-lopencsd_c_api -lopencsd -lstdc++"])
     target = host_binary(stock)

@@ -2,6 +2,7 @@
 """A series as this repository stores it: patches, their order, and the files that they add."""
 
 import dataclasses
+import glob
 import re
 import tempfile
 from pathlib import Path
@@ -57,13 +58,13 @@ class Series:
                 if patch.hunks and self.files:
                     try:
                         git(scratch, "apply", "--cached", "--reverse", stdin=patch.hunks,
-                            *(f"--include={path}" for path in self.files))
+                            *(f"--include={glob.escape(path)}" for path in self.files))
                     except Failure as error:
                         raise Failure(f"{patch.name} no longer fits a file that an earlier patch "
                                       f"adds. Undo the edit to that file, and make it in the "
                                       f"tree under build/ instead.\n{error}") from error
-                creations = git(scratch, "diff", "--cached", "--", *patch.added) \
-                    if patch.added else ""
+                creations = git(scratch, "--literal-pathspecs", "diff", "--cached", "--",
+                                *patch.added) if patch.added else ""
                 diffs.append("".join(sorted(split_by_file(patch.hunks + creations))))
         return diffs[::-1]
 

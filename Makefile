@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# What the user typed is text: make must not expand a $ in it.
+unexport CMD T
+MAKEOVERRIDES :=
+export DEMO_COMMAND := $(value CMD)
+export TEST_PATTERN := $(value T)
+
+define HELP
+make demo [CMD='...']  Trace a program on the emulated board  15 min at first, then 30 s
+make test [T=pattern]  Lint and all tests                     40 min at first, then 15 min
+make stress            The tests that are too slow for that   10 min
+make lint              Round trip, checkpatch, sparse, ...    2 min
+make all               Build all that scripts/vm can boot     25 min at first
+make tree              Assemble build/linux and build/qemu    2 min at first
+make save              Write their commits back               seconds
+make menuconfig        Configure the guest's patched kernel   seconds
+make export            The series as mail, in build/export/   seconds
+make clean             Remove objects; keep the trees         seconds
+
+Times are for 2 cores. Missing Debian packages are installed, through sudo if need be.
+endef
+export HELP
+
+PYTEST := /usr/bin/python3 -m pytest --verbose --durations=10 -k "$$TEST_PATTERN"
+
+.PHONY: help demo test stress lint all tree save menuconfig export clean
+.NOTPARALLEL:
+.SILENT:
+
+help:
+	echo "$$HELP"
+
+demo:
+	scripts/install-packages build
+	scripts/demo -- "$$DEMO_COMMAND"
+
+test stress:
+	scripts/install-packages build test
+	$(PYTEST) -m "$(if $(filter test,$@),not )stress"
+
+lint:
+	scripts/install-packages build test
+	scripts/lint
+
+all menuconfig:
+	scripts/install-packages build
+	scripts/build $@
+
+tree:
+	scripts/install-packages
+	scripts/series assemble
+
+save export:
+	scripts/series $@
+
+clean:
+	rm -rf $(addprefix build/,apt bin demo export guest logs mypy obj stock)

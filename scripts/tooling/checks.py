@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The linters. Each yields the problems that it finds."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from typing import Callable, Iterator
+
+from . import compiler, linux, paths, steps
+from .export import export
+from .git import git
+from .stored import LINUX, PROJECTS, QEMU, Project
+from .tree import Tree
+from .upstream import Pin
+
+PYTHON = "/usr/bin/python3"
+
+
+def _tool(command: steps.Command, cwd: Path = paths.ROOT) -> Iterator[str]:
+    # Debian's Python has the modules that checkpatch's SPDX check needs.
+    env = {**os.environ, **compiler.environment(), "PATH": f"/usr/bin:{os.environ['PATH']}",
+           "LC_ALL": "C.UTF-8"}
+    result = subprocess.run(command, cwd=cwd, env=env, stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT, text=True, errors="replace")
+    if result.returncode or re.search(r"^Traceback|: (warning|error):", result.stdout, re.M):
+        yield result.stdout
+
+
+def _own_files() -> list[Path]:
+    names = git(paths.ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return [path for name in names.split("\0") if (path := paths.ROOT / name).is_file()]
+
+
+def _scripts(interpreter: bytes) -> list[Path]:
+    return [path for path in _own_files()
+            if re.match(rb"#!\S*/(%b)\s" % interpreter, path.read_bytes())]
+
+
+def _python_files() -> list[Path]:
+    return _scripts(b"python3") + [path for path in _own_files() if path.suffix == ".py"]
+
+
+def _stored_commits(project: Project) -> tuple[Tree, str]:
+    """The stored series as commits, whatever work the tree holds."""
+    tree = Tree(project)
+    tree.assemble()
+    return tree, tree.commit_series("base", project.read())
+
+
+def round_trip() -> Iterator[str]:
+    for project in PROJECTS.values():
+        tree, head = _stored_commits(project)
+        for stored, saved in zip(project.read().patches, tree.read(head).patches):
+            if (stored.name, stored.text, stored.added) != (saved.name, saved.text, saved.added):
+                yield f"{project.patch_dir / stored.name} is stale: run 'make tree save'"
+
+
+def trailers() -> Iterator[str]:
+    for project in PROJECTS.values():
+        for patch in project.read().patches:
+            message = patch.message.partition("\n---\n")[0].rstrip()
+            if not re.search(r"\nAssisted-by: LLM.*\Z", message):
+                yield f"{patch.name} must end with 'Assisted-by: LLM'"
+            if found := re.search(r"^(Signed-off|Reviewed|Tested|Co-\w+)-by", message, re.M | re.I):
+                yield f"{patch.name} has {found[0]}, which only a person can give"
+
+
+def licences() -> Iterator[str]:
+    board_files = {QEMU.home / name for name in QEMU.read().files}
+    sources = [path for path in _own_files() if path.suffix in (".c", ".h", ".rst", ".config")]
+    for path in {*sources, *_python_files(), *_scripts(b"bash|sh")}:
+        licence = "GPL-2.0-or-later" if path in board_files else "GPL-2.0"
+        if not re.search(rf"SPDX-License-Identifier: {licence}\s", path.read_text()[:1500]):
+            yield f"{path} needs an SPDX line for {licence}"
+
+
+def checkpatch() -> Iterator[str]:
+    yield from _tool(["scripts/checkpatch.pl", "--quiet", "--strict", "--no-signoff", "--ignore",
+                      "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID", *export()], linux.source(stock=False))
+
+
+def checkpatch_board() -> Iterator[str]:
+    tree, head = _stored_commits(QEMU)
+    yield from _tool(["scripts/checkpatch.pl", "--terse", "--no-signoff", "--branch",
+                      f"base..{head}"], tree.path)
+
+
+def _sparse() -> Path:
+    pin = Pin.read(paths.ROOT / "scripts/tools.pins", "sparse")
+
+    def fill(folder: Path) -> None:
+        pin.unpack(folder)
+        steps.run("Building sparse", ["make", compiler.JOBS, "CC=gcc", "sparse"], folder,
+                  compiler.environment(), expected_lines=50)
+
+    return paths.plain_alias(steps.create_once(paths.CACHE / pin.cache_name(), fill)) / "sparse"
+
+
+def sparse() -> Iterator[str]:
+    """sparse and W=1 on the kernel files that the series touches, built as modules."""
+    checker, tree = _sparse(), linux.source(stock=False)
+    # Kbuild would skip a checker that is too old, and succeed.
+    if subprocess.run([tree / "scripts/checker-valid.sh", checker], text=True,
+                      stdout=subprocess.PIPE).stdout.strip() != "1":
+        yield f"{checker} is too old for this kernel: update scripts/tools.pins"
+    touched = re.findall(r"^\+\+\+ b/((?!tools/).*)\.c$", "".join(LINUX.read().whole_diffs()), re.M)
+    kernel = linux.Kernel(fragment=linux.CONFIGS / "modules.config")
+    kernel.configure()
+    objects = sorted({f"{name}.o" for name in touched})
+    for name in objects:
+        (kernel.objects / name).unlink(missing_ok=True)
+    yield from _tool(kernel.make_command("W=1", "prepare"))
+    yield from _tool(kernel.make_command("W=1", "C=1", f"CHECK={checker}", *objects))
+
+
+def shellcheck() -> Iterator[str]:
+    yield from _tool(["shellcheck", *_scripts(b"bash|sh")])
+
+
+def flake8() -> Iterator[str]:
+    yield from _tool([PYTHON, "-m", "flake8", *_python_files()])
+
+
+def mypy() -> Iterator[str]:
+    paths.create_build_dir()
+    yield from _tool([PYTHON, "-m", "mypy", *(
+        path for path in _python_files() if path.is_relative_to(paths.ROOT / "scripts"))])
+
+
+CHECKS: dict[str, Callable[[], Iterator[str]]] = {
+    check.__name__.replace("_", "-"): check for check in (
+        round_trip, trailers, licences, checkpatch, checkpatch_board, sparse, shellcheck, flake8,
+        mypy)}

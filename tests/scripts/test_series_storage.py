@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What scripts/series stores, assembles and exports."""
+
+import random
+import re
+import shutil
+
+import pytest
+
+
+def history(checkout):
+    return checkout.git("log", "--format=%T %B", "base..")
+
+
+def test_new_files_are_real_files_in_their_final_state(checkout):
+    assert (checkout.root / "drivers/new.c").read_text().endswith("last\nmore\n")
+    assert "add-new.patch\n\tdrivers/new.c\nextend-new.patch\n" in \
+        (checkout.root / "patches/series").read_text()
+    patch = (checkout.root / "patches/add-new.patch").read_text()
+    assert "+hook" in patch and "middle" not in patch
+    assert not re.search(r"^index |[0-9a-f]{40}", patch, re.MULTILINE)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_series_survives_a_round_trip(checkout, seed):
+    rng = random.Random(seed)
+    lines = ["a\n", "b\n", "\n", "-- \n", "---\n", "crlf\r\n", "\udce9 latin-1\n", "é \t\n",
+             "diff --git a/x b/x\n", "index 12..34\n"]
+    names = ["core.c", "other.c", "drivers/new.c", "drivers/a b.c", "drivers/ü.c", "lib/[x].c"]
+    for number in range(6):
+        checkout.commit(f"Change {number}", {
+            name: "".join(rng.choices(lines, k=rng.randrange(12))) + f"{number}"
+            + rng.choice(["", "\n"]) for name in rng.sample(names, 2)})
+    (checkout.tree / "drivers/new.c").chmod(0o755)
+    checkout.commit("Make it executable", {})
+    expected = history(checkout)
+
+    checkout.series("save")
+    stored = checkout.stored()
+    checkout.reassemble()
+    assert history(checkout) == expected
+    checkout.series("save")
+    assert checkout.stored() == stored
+
+
+def test_unchanged_files_keep_their_times(checkout):
+    def times(folder, *names):
+        return [(folder / name).stat().st_mtime_ns for name in names]
+
+    before = times(checkout.tree, "core.c", "other.c")
+    path = checkout.root / "drivers/new.c"
+    path.write_text(path.read_text().replace("first", "edited"))
+    checkout.series("assemble", "linux")
+    assert (checkout.tree / "drivers/new.c").read_text().startswith("edited")
+    assert times(checkout.tree, "core.c", "other.c") == before
+
+    before = times(checkout.root, "drivers/new.c", "patches/add-new.patch")
+    checkout.commit("More", {"other.c": "more\n"})
+    checkout.series("save")
+    assert times(checkout.root, "drivers/new.c", "patches/add-new.patch") == before
+
+
+def test_dropped_patches_take_their_files_along(checkout):
+    checkout.git("reset", "--hard", "base")
+    checkout.series("save")
+    assert not (checkout.root / "drivers/new.c").exists()
+    assert not list(checkout.root.glob("patches/*.patch"))
+
+
+def put_in_groups(checkout):
+    order = checkout.root / "patches/series"
+    order.write_text(order.read_text().replace("add-new", "[one]\nadd-new")
+                     .replace("extend-new", "[two]\nextend-new"))
+    return order
+
+
+def test_patches_keep_their_groups(checkout):
+    order = put_in_groups(checkout)
+    checkout.git("commit", "--amend", "-m", "Reworded")
+    checkout.commit("Later", {"other.c": "later\n"})
+    checkout.series("save")
+    assert order.read_text().endswith(
+        "[one]\nadd-new.patch\n\tdrivers/new.c\n\n[two]\nreworded.patch\nlater.patch\n")
+
+
+def test_export_needs_no_source_and_applies_with_git_am(checkout, tmp_path):
+    checkout.git("commit", "--amend", "-m", "Extend new\n\nWhy é.\n---\nFor reviewers only.")
+    checkout.series("save")
+    put_in_groups(checkout)
+    assert "one.cover" in checkout.series("export", status=2)
+    for group in ("one", "two"):
+        (checkout.root / f"patches/{group}.cover").write_text(f"About {group}\n\nText.\n")
+    checkout.tree = checkout.tree.rename(tmp_path / "theirs")
+    shutil.rmtree(tmp_path / "cache")
+
+    checkout.run("make", "export")
+    mails = sorted((checkout.root / "build/export").iterdir())
+    assert [re.search("Subject: (.*)", mail.read_text())[1] for mail in mails] == [
+        "[PATCH 0/1] About one", "[PATCH 1/1] Add new",
+        "[PATCH 0/1] About two", "[PATCH 1/1] Extend new"]
+    expected = checkout.git("log", "--format=%T", "base..")
+    checkout.git("reset", "--hard", "base")
+    checkout.git("am", *(mail for mail in mails if mail.suffix == ".patch"))
+    assert checkout.git("log", "--format=%T", "base..") == expected
+    assert checkout.git("log", "-1", "--format=%an %B") == "Tester Extend new\n\nWhy é."
+
+
+def test_a_path_with_spaces_and_a_peculiar_git_configuration(make_checkout, tmp_path):
+    checkout = make_checkout("my résumé: 100%")
+    with (tmp_path / ".gitconfig").open("a") as config:
+        config.write("[diff]\nnoprefix = true\n[color]\nui = always\n[core]\nautocrlf = true\n")
+    checkout.series("assemble", "linux", LC_ALL="C")
+    assert " " not in str(checkout.tree.resolve())
+    checkout.commit("Edit", {"other.c": "edited\n"})
+    checkout.series("save", LC_ALL="C")
+    assert "--- a/other.c\n" in (checkout.root / "patches/edit.patch").read_text()

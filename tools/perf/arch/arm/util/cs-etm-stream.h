@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_ARM_CS_ETM_STREAM_H
+#define __PERF_ARM_CS_ETM_STREAM_H
+
+struct evsel;
+struct record_opts;
+
+int cs_etm_stream_options(struct evsel *evsel, const struct record_opts *opts);
+
+#endif

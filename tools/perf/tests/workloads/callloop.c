@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * callloop [calls] [threads]: each thread calls callloop_leaf() exactly "calls"
+ * times, so that a test can tell whether any branch trace went missing.
+ */
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/compiler.h>
+#include "../tests.h"
+
+#define MAX_THREADS 256
+
+static long nr_calls = 1000000;
+
+/* Spend time without branching, so that a fast core does not flood the trace */
+static unsigned long callloop_leaf(unsigned long divisor)
+{
+	return ULONG_MAX / divisor / divisor / divisor / divisor;
+}
+
+static void *callloop_thread(void *arg __maybe_unused)
+{
+	/* An indirect call puts an address in the trace, which fills it faster */
+	unsigned long (*leaf)(unsigned long) = callloop_leaf;
+	unsigned long divisor = 3;
+
+	for (long i = 0; i < nr_calls; i++)
+		divisor = (leaf(divisor) & 4) | 3;
+
+	return NULL;
+}
+
+static int parse_count(const char *name, const char *text, long *count)
+{
+	char *end;
+
+	errno = 0;
+	*count = strtol(text, &end, 10);
+	if (errno || *end || *count < 1) {
+		fprintf(stderr, "Error: %s must be a positive number, not '%s'\n", name, text);
+		return -1;
+	}
+
+	return 0;
+}
+
+static int callloop(int argc, const char **argv)
+{
+	pthread_t threads[MAX_THREADS];
+	long nr_threads = 1;
+
+	if ((argc > 0 && parse_count("calls", argv[0], &nr_calls)) ||
+	    (argc > 1 && parse_count("threads", argv[1], &nr_threads)))
+		return 1;
+
+	if (nr_threads > MAX_THREADS) {
+		fprintf(stderr, "Error: at most %d threads\n", MAX_THREADS);
+		return 1;
+	}
+
+	/* The first thread is this one, as --per-thread follows no other */
+	for (int i = 1; i < nr_threads; i++) {
+		int err = pthread_create(&threads[i], NULL, callloop_thread, NULL);
+
+		if (err) {
+			fprintf(stderr, "Error: failed to create a thread: %s\n", strerror(err));
+			return 1;
+		}
+	}
+
+	callloop_thread(NULL);
+
+	for (int i = 1; i < nr_threads; i++)
+		pthread_join(threads[i], NULL);
+
+	return 0;
+}
+
+DEFINE_WORKLOAD(callloop);
