@@ -14,8 +14,9 @@ from recording import Recording
 
 KERNEL_START = 1 << 63
 
-# Logging is far too slow to boot with, so the host turns it on when gzip is waiting for its
-# input, and off when gzip has gone. In between, gzip has CPU 1 to itself and never sleeps.
+# Logging is far too slow to boot with, so the host turns it on once gzip is about to read its
+# input, and off when gzip has gone. In between, gzip has CPU 1 to itself and must never sleep,
+# because a context switch would leave kernel code out of the trace.
 SCRIPT = """
 mkfifo /tmp/input /tmp/never
 exec 3<>/tmp/input 4<>/tmp/never
@@ -32,18 +33,18 @@ perf=$!
 await 'gzip=$(pgrep -x gzip)'
 await gzip_reads
 taskset -apc 0 $perf
-kill -STOP $perf
+kill -STOP $perf $gzip
+await 'gzip_is T'
+head -c 3000 /usr/share/common-licenses/GPL-2 >&3
+exec 3>&-
 
 handshake start
-printf %s "$INPUT" >&3
-exec 3>&-
+kill -CONT $gzip
 await 'gzip_is Z'
 handshake stop
 kill -CONT $perf
 wait -f $perf
 """
-
-INPUT = "INPUT=$(head -c 3000 /usr/share/common-licenses/GPL-2)"
 
 EXECUTED = re.compile(r"Trace 1: (\S+) \[\w+/(\w+)/")
 CANCELLED = re.compile(r"Stopped execution of TB chain before (\S+) \[(\w+)\]")
@@ -66,7 +67,7 @@ def monitor(path, *commands):
 def run_logged(vm, share, perf_options, *vm_options):
     """Record gzip into share/perf.data while QEMU logs into share/exec.log."""
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        guest = pool.submit(vm, f"OPTIONS='{perf_options}'\n{INPUT}\n{SCRIPT}", "--stock",
+        guest = pool.submit(vm, f"OPTIONS='{perf_options}'\n{SCRIPT}", "--stock",
                             "--cpus", 2, *vm_options, "--qemu-arg=-qmp",
                             f"--qemu-arg=unix:{share}/qmp,server=on,wait=off",
                             share=share, timeout=200)

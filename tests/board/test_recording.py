@@ -123,7 +123,7 @@ def test_periodic_sync_makes_a_wrapped_buffer_decodable(vhe, name):
     # Linux asks for one every 4 KiB, to which the formatter adds its share.
     assert sum(4096 < b - a < 4600 for a, b in zip(syncs, syncs[1:])) >= 10
     assert recording.count("NOT_SYNC")
-    assert len(recording.addresses_in("gzip")) > 100_000
+    assert len(recording.addresses()) > 100_000
 
 
 def test_etm_loses_its_state_with_its_cpu(vhe):

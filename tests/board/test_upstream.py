@@ -15,6 +15,9 @@ TITLES = {
     "test_arm_coresight_disasm.sh": "Arm CoreSight disassembly script completes without errors",
 }
 
+# This one gives perf one second to start, so guest time must not depend on the host's load.
+OPTIONS = {"test_arm_coresight.sh": ["--icount"]}
+
 
 def test_no_upstream_test_is_left_out(build):
     folder = build / "stock/linux/tools/perf/tests/shell/coresight"
@@ -23,7 +26,7 @@ def test_no_upstream_test_is_left_out(build):
 
 @pytest.mark.parametrize("script", TITLES)
 def test_upstream(vm, script):
-    result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", "--stock")
+    result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", "--stock", *OPTIONS.get(script, []))
     assert re.search(rf"(?m){TITLES[script]} *: Ok$", result.stdout), result.stdout
     # One of them can skip half of its work and still pass.
     assert not re.search(r"skipping|\[Skip\]", result.stdout), result.stdout
