@@ -22,7 +22,8 @@ Times are for 2 cores. Missing Debian packages are installed, through sudo if ne
 endef
 export HELP
 
-PYTEST := /usr/bin/python3 -m pytest --verbose --durations=10 -k "$$TEST_PATTERN"
+PYTEST := /usr/bin/python3 -m pytest --verbose --durations=10 -n 2 --dist loadscope \
+	-k "$$TEST_PATTERN"
 
 .PHONY: help demo test stress lint all tree save menuconfig export clean
 .NOTPARALLEL:
@@ -37,6 +38,7 @@ demo:
 
 test stress:
 	scripts/install-packages build test
+	scripts/build all
 	$(PYTEST) -m "$(if $(filter test,$@),not )stress"
 
 lint:

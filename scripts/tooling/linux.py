@@ -59,6 +59,10 @@ class Kernel:
     def image(self) -> Path:
         return self.objects / "arch/arm64/boot/Image"
 
+    @property
+    def vdso(self) -> Path:
+        return self.objects / "arch/arm64/kernel/vdso/vdso.so"
+
     def make_command(self, *arguments: str) -> list[str]:
         return ["make", "-C", str(source(self.stock)), f"O={self.objects}", "ARCH=arm64",
                 f"CROSS_COMPILE={compiler.CROSS_COMPILE}",

@@ -31,6 +31,5 @@ def build() -> None:
         "Configuring QEMU", CONFIGURE, OBJECTS, _environment(), expected_lines=500))
     steps.update(OBJECTS / "binary.stamp",
                  steps.digest(CONFIGURE, compiler.fingerprint(tree.path)), lambda: steps.run(
-                     "Building QEMU",
-                     ["ninja", compiler.JOBS, BINARY.name, "contrib/plugins/libexeclog.so"],
-                     OBJECTS, _environment()))
+                     "Building QEMU", ["ninja", compiler.JOBS, BINARY.name], OBJECTS,
+                     _environment()))

@@ -22,6 +22,8 @@
 #include "qemu/osdep.h"
 #include "qemu/log.h"
 #include "qemu/main-loop.h"
+#include "qemu/timer.h"
+#include "system/cpu-timers.h"
 #include "etm4-trace.h"
 
 /*
@@ -59,6 +61,15 @@ static void __attribute__((noinline)) empty_encoder(ETM4Trace *t)
     t->sync_at -= t->encoder.len;
     t->encoder.len = t->sent = 0;
     qatomic_set(&t->ready, 0);
+
+    /*
+     * On a busy host the main loop can be late for a timer by tens of
+     * milliseconds, in which this CPU would make megabytes of trace. No real
+     * CPU outruns its timer, so raise what is due. icount sees to that itself.
+     */
+    if (!icount_enabled()) {
+        qemu_clock_run_timers(QEMU_CLOCK_VIRTUAL);
+    }
 }
 
 /* Every callback that may have made a packet ends with this */

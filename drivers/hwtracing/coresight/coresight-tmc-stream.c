@@ -135,33 +135,29 @@ struct tmc_stream_member {
 
 static DEFINE_PER_CPU(struct tmc_stream_member, tmc_stream_member);
 
-/*
- * Aim to fill a quarter of a buffer, going by the @used bytes that came in the
- * last @elapsed_us. A quiet spell says nothing about what comes next, so also
- * allow for @sources at their peak rate, as far as the shortest period permits.
- */
-static u32 tmc_stream_next_period(u32 period_us, u32 elapsed_us, size_t used,
-				  size_t size, unsigned int sources)
+/* Aim to fill a quarter of a buffer, going by the period that has just ended. */
+static void tmc_stream_adapt(struct tmc_stream *stream, struct etr_buf *filled)
 {
-	u64 next = size / (TMC_STREAM_PEAK_BYTES_PER_US * sources);
+	u64 elapsed_us = ktime_us_delta(ktime_get(), stream->started);
+	u64 ideal_us = div64_u64(elapsed_us * (filled->size / 4), filled->len ?: 1);
 
-	next = min(next, 2ULL * period_us);
-	if (used)
-		next = min(next, div64_u64((u64)elapsed_us * (size / 4), used));
-
-	return clamp(next, ETM_STREAM_PERIOD_MIN_US, TMC_STREAM_MAX_ADAPTIVE_US);
+	/* Shorten it at once, but lengthen it slowly: programs come in bursts */
+	stream->period_us = min_t(u64, ideal_us, stream->period_us + stream->period_us / 8);
 }
 
-/* Start a period. @used is what the last one produced, or 0 if unknown. */
-static void tmc_stream_plan(struct tmc_stream *stream, size_t used)
+/*
+ * Start a period. A quiet spell says nothing about what comes next, so allow
+ * for every member at its peak rate, as far as the shortest period permits.
+ */
+static void tmc_stream_plan(struct tmc_stream *stream)
 {
+	size_t size = stream->bufs[0].etr_buf->size;
+	u32 safe_us = size / (TMC_STREAM_PEAK_BYTES_PER_US * stream->nr_members);
 	ktime_t now = ktime_get();
 
 	stream->period_us = stream->fixed_us ?:
-		tmc_stream_next_period(stream->period_us,
-				       ktime_us_delta(now, stream->started), used,
-				       stream->bufs[0].etr_buf->size,
-				       stream->nr_members);
+			    clamp(min(stream->period_us, safe_us),
+				  ETM_STREAM_PERIOD_MIN_US, TMC_STREAM_MAX_ADAPTIVE_US);
 	stream->nr_planned = stream->nr_members;
 	stream->wait_us = TMC_STREAM_MIN_WAIT_US;
 	stream->started = now;
@@ -372,7 +368,8 @@ static void tmc_stream_end_round(struct tmc_drvdata *drvdata)
 
 		tmc_stream_restart(drvdata);
 		tmc_stream_pick_ring(stream, buf->etr_buf->len)->to_drain = buf;
-		tmc_stream_plan(stream, buf->etr_buf->len);
+		tmc_stream_adapt(stream, buf->etr_buf);
+		tmc_stream_plan(stream);
 		atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_SWAPS]);
 	} else {
 		/* Let whatever is holding up the missing member run */
@@ -523,7 +520,7 @@ void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
 			stream->active = 0;
 		else
 			tmc_stream_restart(drvdata);
-		tmc_stream_plan(stream, 0);
+		tmc_stream_plan(stream);
 	}
 
 	*member = (struct tmc_stream_member) {

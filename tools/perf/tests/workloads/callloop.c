@@ -19,7 +19,7 @@ static long nr_calls = 1000000;
 /* Spend time without branching, so that a fast core does not flood the trace */
 static unsigned long callloop_leaf(unsigned long divisor)
 {
-	return ULONG_MAX / divisor / divisor / divisor / divisor;
+	return ULONG_MAX / divisor / divisor / divisor / divisor / divisor / divisor;
 }
 
 static void *callloop_thread(void *arg __maybe_unused)
@@ -28,7 +28,8 @@ static void *callloop_thread(void *arg __maybe_unused)
 	unsigned long (*leaf)(unsigned long) = callloop_leaf;
 	unsigned long divisor = 3;
 
-	for (long i = 0; i < nr_calls; i++)
+	OPTIMIZER_HIDE_VAR(leaf);
+	for (long left = nr_calls; left; left--)
 		divisor = (leaf(divisor) & 4) | 3;
 
 	return NULL;

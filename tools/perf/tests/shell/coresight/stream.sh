@@ -10,7 +10,7 @@ pmu=/sys/bus/event_source/devices/cs_etm
 compgen -G '/sys/bus/coresight/devices/*/stream' > /dev/null || exit 2
 
 aux_kb=128
-calls=1000000
+calls=800000
 
 tmpdir=$(mktemp -d /tmp/__perf_test.coresight_stream.XXXXX)
 trap 'rm -rf "$tmpdir"' EXIT

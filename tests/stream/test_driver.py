@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The driver's refusals, and its locking and lifetimes on the debug kernel."""
+
+import statistics
+
+import pytest
+
+LOOP = "perf test -w callloop"
+TOGGLE = ("-e cpu-clock/aux-action=pause,period=3000000/ "
+          "-e cpu-clock/aux-action=resume,period=7000000/")
+
+
+@pytest.mark.parametrize("perf, complaints", [
+    ("perf", ["snapshot mode", "needs an ETR", "from 100 to 1000000", "from 100 to 1000000"]),
+    ("perf-stock", ["failed to mmap", "failed to mmap", "Invalid", "Invalid"]),
+])
+def test_what_cannot_stream_is_refused(vm, perf, complaints):
+    stdout = vm(f"""
+        try() {{ if {perf} record --per-thread "$@" -- true 2>&1; then exit 1; fi; echo ====; }}
+        try -e cs_etm/stream/u -S
+        try -e cs_etm/stream,@tmc_etf0/u
+        try -e cs_etm/stream_period=99/u
+        try -e cs_etm/stream_period=1000001/u
+    """).stdout
+    for complaint, message in zip(complaints + [""], stdout.split("===="), strict=True):
+        assert complaint in message
+
+
+def test_the_period_follows_the_data_rate(record):
+    # With branch broadcast, a tight loop makes about 500 MB/s. The fixed period is the one that
+    # the driver starts from, for capture buffers of 512 KiB.
+    recordings = record("""
+        for term in stream stream_period=1024; do
+            record $term -e cs_etm/$term,branch_broadcast/u -m,1M --per-thread -- \
+                perf test -w noploop 0.2
+        done""", "--icount")
+    adaptive, fixed = (statistics.median(size for size, _ in recordings[name].aux_records()
+                                         if size > 16 * 1024)
+                       for name in ("stream", "stream_period=1024"))
+    assert adaptive <= 1.1 * 128 * 1024 < fixed / 1.5
+
+
+def test_swaps_respect_aux_pause(record):
+    event = "-e cs_etm/stream,aux-action=start-paused/u --per-thread -m,256K"
+    recordings = record(f"""
+        record never-resumed {event} -- {LOOP} 1000000
+        record toggled {event} {TOGGLE} -- {LOOP} 1000000
+    """, "--icount")
+    assert recordings["never-resumed"].counter("swaps") > 20
+    assert recordings["never-resumed"].aux_records() == []
+    (calls,), flagged = recordings["toggled"].calls()
+    assert 100_000 < calls < 500_000 and not flagged
+
+
+def test_no_report_from_lockdep_or_kasan(record):
+    """scripts/vm fails on any kernel warning, and on any misuse that the board sees."""
+    recordings = record(f"""
+        record threads -e cs_etm/stream/u -m,1M -- {LOOP} 50000 6
+        record paused -e cs_etm/stream,aux-action=start-paused/u {TOGGLE} -- {LOOP} 100000
+
+        perf record -a -e cs_etm/stream/ -o /dev/null -- {LOOP} 1000000000 2 2>/dev/null &
+        until [ "$(pgrep -cf '^{LOOP}')" = 1 ]; do sleep 0.1; done
+        for state in 0 1 0 1; do echo $state >/sys/devices/system/cpu/cpu2/online; done
+        perf record -e cs_etm//u -o /dev/null -- true 2>/dev/null
+        pkill -KILL perf
+        wait
+
+        record after -e cs_etm/stream/u --per-thread -- {LOOP} 100000
+    """, "--debug", "--icount")
+    assert recordings["threads"].calls() == ([50000] * 6, False)
+    assert recordings["after"].calls() == ([100000], False)

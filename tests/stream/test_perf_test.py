@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+"""perf's own CoreSight tests, upstream's and ours, with the patched kernel and perf."""
+
+import re
+
+import pytest
+
+
+def results(vm, names, *options, **arguments):
+    stdout = vm(f"perf test -v {names} 2>&1", *options, **arguments).stdout
+    return re.findall(r"(?m)^ *\d+: .*: (Ok|Skip|FAILED)", stdout), stdout
+
+
+def test_streaming(vm):
+    verdicts, output = results(vm, "'CoreSight streaming'", "--icount")
+    assert verdicts == ["Ok"], output
+
+
+def test_upstream_tests_that_check_the_decoder_exactly(vm):
+    verdicts, output = results(
+        vm, "'CoreSight deterministic' 'CoreSight synthesized' 'CoreSight context switch'")
+    assert verdicts == ["Ok"] * 3, output
+
+
+@pytest.mark.stress
+@pytest.mark.parametrize("options", [[], ["--icount"]], ids=["multi-threaded", "icount"])
+def test_all_of_them(vm, build, options):
+    scripts = list((build / "linux/tools/perf/tests/shell/coresight").glob("*.sh"))
+    verdicts, output = results(vm, "CoreSight", *options, timeout=1800)
+    assert verdicts == ["Ok"] * len(scripts), output

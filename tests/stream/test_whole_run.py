@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+"""cs_etm/stream/ keeps every call of a run that is 20 times the size of the AUX ring."""
+
+import pytest
+
+AUX_SIZE = 256 * 1024
+CALLS = 1_400_000
+LOOP = f"perf test -w callloop {CALLS}"
+SMALL_RING = f"-m,{AUX_SIZE // 1024}K"
+BOTH_MODES = f"""
+    record per-thread -e cs_etm/stream/u {SMALL_RING} --per-thread -- {LOOP}
+    record default -e cs_etm/stream/u {SMALL_RING} -- {LOOP}
+"""
+ETR = "/sys/bus/coresight/devices/tmc_etr0"
+
+
+def assert_whole(recording, calls=CALLS, threads=1):
+    assert recording.path.stat().st_size >= 20 * AUX_SIZE
+    assert recording.calls() == ([calls] * threads, False)
+    assert recording.counter("swaps") > 20
+
+
+@pytest.fixture(scope="module")
+def clusters(record):
+    # AXICTL keeps the last session's scatter-gather bit.
+    return record(f"""{BOTH_MODES}
+        (( ($(cat {ETR}/mgmt/axictl) & 0x80) == 0 ))
+        record plain -e cs_etm//u {SMALL_RING} --per-thread -- {LOOP}
+        record fixed -e cs_etm/stream_period=500/u {SMALL_RING} -- {LOOP}
+        record kernel-too -e cs_etm/stream/ {SMALL_RING} --per-thread -- {LOOP}
+        echo tmc-sg >{ETR}/buf_mode_preferred
+        record scatter-gather -e cs_etm/stream/u {SMALL_RING} -- {LOOP}
+        (( $(cat {ETR}/mgmt/axictl) & 0x80 ))
+    """, "--icount")
+
+
+@pytest.mark.parametrize("name", ["per-thread", "default", "fixed", "kernel-too", "scatter-gather"])
+def test_one_thread(clusters, name):
+    assert_whole(clusters[name])
+
+
+def test_without_the_term_nothing_streams(clusters):
+    (calls,), flagged = clusters["plain"].calls()
+    assert calls < CALLS / 2 and flagged
+    assert clusters["plain"].counter("swaps") == 0
+
+
+def test_stock_perf_reads_the_file_but_drops_record_tails(clusters):
+    (calls,), flagged = clusters["default"].calls(stock=True)
+    assert 0.99 * CALLS < calls < CALLS and not flagged
+
+
+def test_soc600_sinks_at_el1(record):
+    for recording in record(BOTH_MODES, "--icount", "--board", "sockets", "--el1").values():
+        assert_whole(recording)
+
+
+def test_a_thread_that_keeps_moving(record):
+    recordings = record(f"""
+        (while sleep 0.003; do
+            taskset -p $((1 << RANDOM % 4)) $(pgrep -f '^perf test -w') >/dev/null 2>&1 || true
+        done) &
+        {BOTH_MODES}""", "--icount")
+    for recording in recordings.values():
+        assert_whole(recording)
+        assert len(set(recording.script("--itrace=i10000i", "-F", "cpu").stdout.split())) > 1
+
+
+@pytest.mark.parametrize("scope", ["", "-a"])
+def test_threads_that_share_the_sink(record, scope):
+    recordings = record(f"record threads -e cs_etm/stream/u {scope} -m,1M -- "
+                        f"perf test -w callloop {CALLS // 5} 6", "--icount")
+    assert_whole(recordings["threads"], CALLS // 5, threads=6)
+
+
+def test_with_multi_threaded_emulation(record):
+    # The default ring, since here the host can keep the guest's perf from running.
+    recordings = record(BOTH_MODES.replace(SMALL_RING, "-m,8M"))
+    assert [recording.calls() for recording in recordings.values()] == [([CALLS], False)] * 2
+    assert all(recording.counter("swaps") for recording in recordings.values())

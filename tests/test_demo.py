@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0
+"""make demo, as a user runs it."""
+
+import re
+
+from commands import ROOT, checked
+
+
+def demo(*arguments, status=0):
+    return checked(["make", "-C", ROOT, "demo", *arguments], status)
+
+
+def test_streaming_keeps_more_and_the_report_has_symbols(build):
+    stdout = demo().stdout
+    plain, stream = (int(count.replace(",", ""))
+                     for count in re.findall(r"([\d,]+) instructions", stdout))
+    assert stream > 3 * plain > 0
+    after_stream = stdout.partition("cs_etm/stream/u")[2]
+    assert "AUX data" not in after_stream and "CS ETM" not in after_stream
+    assert re.search(r"objdump +libopcodes\S* +\[\.\] [a-z]", stdout)
+
+
+def test_the_command_is_passed_as_typed(build):
+    demo("""CMD=x='a  "b"'; echo "$x" $(echo c) '$(error d)' | tr c C""")
+    assert (build / "demo/stream.out").read_text() == 'a  "b" C $(error d)\n'
+
+
+def test_a_command_that_fails_is_explained(build):
+    stderr = demo("CMD=no-such-program", status=2).stderr
+    assert "no-such-program: not found" in stderr and "build/guest/usr/bin" in stderr
