@@ -50,6 +50,16 @@ def test_stock_perf_reads_the_file_but_drops_record_tails(clusters):
     assert 0.99 * CALLS < calls < CALLS and not flagged
 
 
+def test_the_last_branch_is_reported(clusters):
+    # A program's last branch is the system call that ends it.
+    def last_branch(stock):
+        return clusters["plain"].script("--itrace=b", "-F", "ip,sym", stock=stock) \
+            .stdout.splitlines()[-1]
+
+    assert last_branch(stock=False).endswith("_exit")
+    assert last_branch(stock=False) != last_branch(stock=True)
+
+
 def test_soc600_sinks_at_el1(record):
     for recording in record(BOTH_MODES, "--icount", "--board", "sockets", "--el1").values():
         assert_whole(recording)
@@ -74,7 +84,7 @@ def test_threads_that_share_the_sink(record, scope):
 
 
 def test_with_multi_threaded_emulation(record):
-    # The default ring, since here the host can keep the guest's perf from running.
+    # A ring that holds the whole run, since here the host can keep the guest's perf from running.
     recordings = record(BOTH_MODES.replace(SMALL_RING, "-m,8M"))
     assert [recording.calls() for recording in recordings.values()] == [([CALLS], False)] * 2
     assert all(recording.counter("swaps") for recording in recordings.values())

@@ -14,7 +14,7 @@
  *	CPU 1	trace ...... | hold | swap      | release | trace
  *	ETR	buffer A .......... | stop start | buffer B
  *
- * A CPU runs nothing but the timer while its source is held, so none of the
+ * A CPU runs nothing but the round while its source is held, so none of the
  * workload is missed. A source starts again with a synchronization sequence,
  * so each AUX record decodes by itself.
  *
@@ -29,6 +29,7 @@
 #include <linux/cleanup.h>
 #include <linux/coresight.h>
 #include <linux/hrtimer.h>
+#include <linux/irq_work.h>
 #include <linux/list.h>
 #include <linux/math64.h>
 #include <linux/minmax.h>
@@ -75,6 +76,7 @@ struct tmc_stream_buf {
  * @fixed_us:	The period that the user chose, or 0 to adapt it.
  * @bufs:	The capture buffers.
  * @active:	Index of the buffer that the ETR was last given.
+ * @failed:	The ETR did not start on that buffer.
  * @gap:	Trace was lost, and the next buffer to be stopped must say so.
  * @members:	The CPUs that are tracing.
  * @nr_members:	Length of @members.
@@ -94,6 +96,7 @@ struct tmc_stream {
 
 	struct tmc_stream_buf	bufs[2];
 	unsigned int		active;
+	bool			failed;
 	bool			gap;
 
 	struct list_head	members;
@@ -223,7 +226,7 @@ static struct tmc_stream_buf *tmc_stream_stop(struct tmc_drvdata *drvdata)
 	return buf;
 }
 
-/* Capture into the other buffer. A failure is reported by the next stop. */
+/* Capture into the other buffer, or set ->failed. */
 static void tmc_stream_restart(struct tmc_drvdata *drvdata)
 {
 	struct tmc_stream *stream = drvdata->stream;
@@ -236,13 +239,19 @@ static void tmc_stream_restart(struct tmc_drvdata *drvdata)
 	 */
 	smp_cond_load_acquire(&buf->draining, !VAL);
 
+	/* tmc_shutdown() has turned the ETR off for good */
+	if (!drvdata->etr_buf) {
+		WRITE_ONCE(stream->failed, true);
+		return;
+	}
+
 	/* The only way from Stopped to Running is through Disabled */
 	CS_UNLOCK(drvdata->base);
 	tmc_disable_hw(drvdata);
 	CS_LOCK(drvdata->base);
 
 	drvdata->etr_buf = buf->etr_buf;
-	__tmc_etr_enable_hw(drvdata);
+	WRITE_ONCE(stream->failed, !!__tmc_etr_enable_hw(drvdata));
 }
 
 /*
@@ -284,7 +293,8 @@ static unsigned long tmc_stream_copy(struct tmc_drvdata *drvdata,
 	struct etr_perf_buffer *ring = member->ring;
 	struct etr_buf *etr_buf = buf->etr_buf;
 	unsigned long len = etr_buf->len;
-	unsigned long size = min(len, handle->size & tmc_get_memwidth_mask(drvdata));
+	unsigned long size = len <= handle->size ?
+			     len : handle->size & tmc_get_memwidth_mask(drvdata);
 	bool gap = buf->after_gap || size < len;
 
 	if (size < len)
@@ -421,33 +431,56 @@ static ktime_t tmc_stream_meet(struct tmc_stream_member *member)
 	return stream->deadline;
 }
 
-static enum hrtimer_restart tmc_stream_tick(struct hrtimer *timer)
+static void tmc_stream_tick(struct irq_work *work)
 {
 	struct tmc_stream_member *member = this_cpu_ptr(&tmc_stream_member);
 	struct perf_event *event = member->event;
 	struct tmc_stream_buf *buf;
 	ktime_t next;
+	int err;
+
+	/* It may have left since, or the timer was that of a dying CPU */
+	if (!member->drvdata)
+		return;
 
 	if (!tmc_stream_commit(member, 0))
-		goto no_ring;
+		goto stop;
 
 	etm_perf_hold_source();
 	next = tmc_stream_meet(member);
-	etm_perf_release_source(event);
+	err = etm_perf_release_source(event);
 
 	buf = member->to_drain;
 	member->to_drain = NULL;
 	if (buf && !tmc_stream_commit(member, tmc_stream_drain(member->drvdata, member, buf)))
-		goto no_ring;
+		goto stop;
+
+	/* Hardware that does not start is left alone until the next sched-in */
+	if (err || READ_ONCE(member->ring->stream->failed)) {
+		perf_aux_output_flag(member->handle, PERF_AUX_FLAG_PARTIAL);
+		goto stop;
+	}
 
 	/* However slow all that was, let the workload run before the next */
-	hrtimer_set_expires(timer, max(next, ktime_add_us(ktime_get(),
-							  ETM_STREAM_PERIOD_MIN_US / 2)));
-	return HRTIMER_RESTART;
+	next = max(next, ktime_add_us(ktime_get(), ETM_STREAM_PERIOD_MIN_US / 2));
+	hrtimer_start(&member->timer, next, HRTIMER_MODE_ABS_PINNED_HARD);
+	return;
 
-no_ring:
-	/* The open handle is what kept the session alive, so leave it now */
+stop:
+	/* This cannot wait: only an open handle keeps the session alive */
 	event->pmu->stop(event, PERF_EF_UPDATE);
+}
+
+static DEFINE_PER_CPU(struct irq_work, tmc_stream_work) =
+	IRQ_WORK_INIT_HARD(tmc_stream_tick);
+
+/*
+ * A round can outlast other timers. If it ran here, hrtimer_interrupt() could
+ * take that for a hang and put off the next expiry, while the buffer wraps.
+ */
+static enum hrtimer_restart tmc_stream_expired(struct hrtimer *timer)
+{
+	irq_work_queue(this_cpu_ptr(&tmc_stream_work));
 	return HRTIMER_NORESTART;
 }
 
@@ -516,10 +549,12 @@ void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
 		 * Either the caller has just enabled the ETR, or the last member
 		 * stopped it and has yet to drop its reference.
 		 */
-		if (drvdata->csdev->refcnt == 1)
+		if (drvdata->csdev->refcnt == 1) {
 			stream->active = 0;
-		else
+			stream->failed = false;
+		} else {
 			tmc_stream_restart(drvdata);
+		}
 		tmc_stream_plan(stream);
 	}
 
@@ -531,7 +566,7 @@ void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
 		.event = handle->event,
 	};
 	list_add_tail(&member->node, &stream->members);
-	hrtimer_setup(&member->timer, tmc_stream_tick, CLOCK_MONOTONIC,
+	hrtimer_setup(&member->timer, tmc_stream_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS_PINNED_HARD);
 	tmc_stream_arm(member);
 }
@@ -548,8 +583,8 @@ static struct tmc_stream_buf *tmc_stream_leave(struct tmc_stream_member *member)
 
 	lockdep_assert_held(&drvdata->spinlock);
 
-	/* The timer is this CPU's: if it is running, it is our caller */
-	hrtimer_try_to_cancel(&member->timer);
+	/* Hotplug may have moved the timer, but its callback takes no lock */
+	hrtimer_cancel(&member->timer);
 	list_del(&member->node);
 	member->drvdata = NULL;
 	WRITE_ONCE(stream->nr_members, stream->nr_members - 1);
@@ -719,12 +754,18 @@ struct etr_buf *tmc_stream_get(struct tmc_drvdata *drvdata,
  */
 void tmc_stream_put(struct tmc_drvdata *drvdata, struct tmc_stream *stream)
 {
-	guard(mutex)(&drvdata->idr_mutex);
+	int cpu;
 
-	if (--stream->users)
-		return;
+	scoped_guard(mutex, &drvdata->idr_mutex) {
+		if (--stream->users)
+			return;
+		list_del(&stream->node);
+	}
 
-	list_del(&stream->node);
+	/* Work outlives a member that leaves, and this module may go next */
+	for_each_possible_cpu(cpu)
+		irq_work_sync(per_cpu_ptr(&tmc_stream_work, cpu));
+
 	tmc_stream_free_bufs(stream);
 	kfree(stream);
 }

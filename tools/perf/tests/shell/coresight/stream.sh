@@ -8,6 +8,10 @@
 pmu=/sys/bus/event_source/devices/cs_etm
 [ -e $pmu/format/stream ] || exit 2
 compgen -G '/sys/bus/coresight/devices/*/stream' > /dev/null || exit 2
+# TRBE would be the default sink
+if compgen -G "$pmu/sinks/trbe*" > /dev/null; then
+	exit 2
+fi
 
 aux_kb=128
 calls=800000
