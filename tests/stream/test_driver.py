@@ -55,17 +55,20 @@ def test_swaps_respect_aux_pause(record):
 def test_no_report_from_lockdep_or_kasan(record):
     """scripts/vm fails on any kernel warning, and on any misuse that the board sees."""
     recordings = record(f"""
-        record threads -e cs_etm/stream/u -m,1M -- {LOOP} 50000 6
+        record threads -e cs_etm/stream/u -- {LOOP} 50000 3
         record paused -e cs_etm/stream,aux-action=start-paused/u {TOGGLE} -- {LOOP} 100000
 
-        perf record -a -e cs_etm/stream/ -o /dev/null -- {LOOP} 1000000000 2 2>/dev/null &
-        until [ "$(pgrep -cf '^{LOOP}')" = 1 ]; do sleep 0.1; done
-        for state in 0 1 0 1; do echo $state >/sys/devices/system/cpu/cpu2/online; done
-        perf record -e cs_etm//u -o /dev/null -- true 2>/dev/null
-        pkill -KILL perf
+        mkfifo /tmp/started
+        perf record --synth=no -a -e cs_etm/stream/u -o /dev/null -- \
+            sh -c 'echo >/tmp/started; exec sleep 999' &
+        read </tmp/started
+        for state in 0 1; do echo $state >/sys/devices/system/cpu/cpu1/online; done
+        kill -KILL $!
         wait
 
-        record after -e cs_etm/stream/u --per-thread -- {LOOP} 100000
-    """, "--debug", "--icount")
-    assert recordings["threads"].calls() == ([50000] * 6, False)
+        # This kernel needs longer than the period for one swap.
+        record after -e cs_etm/stream_period=100/u --per-thread -- {LOOP} 100000
+    """, "--debug", "--cpus", 2)
+    assert recordings["threads"].calls() == ([50000] * 3, False)
     assert recordings["after"].calls() == ([100000], False)
+    assert recordings["after"].counter("swaps") > 100

@@ -121,6 +121,7 @@ struct tmc_stream {
  * @handle:	The event's open AUX transaction.
  * @event:	The event, which @handle forgets when it is closed.
  * @timer:	Brings the CPU to each round.
+ * @latency:	What it usually takes to get from @timer to the round.
  * @room:	Free bytes in the ring when the CPU came to the round.
  * @to_drain:	The buffer that the round gave this CPU to copy, if any.
  */
@@ -132,6 +133,7 @@ struct tmc_stream_member {
 	struct perf_output_handle	*handle;
 	struct perf_event		*event;
 	struct hrtimer			timer;
+	ktime_t				latency;
 	unsigned long			room;
 	struct tmc_stream_buf		*to_drain;
 };
@@ -431,18 +433,33 @@ static ktime_t tmc_stream_meet(struct tmc_stream_member *member)
 	return stream->deadline;
 }
 
+/*
+ * How long to leave the timer quiet, so that the workload runs however slow the
+ * kernel is: getting out of the interrupt takes no longer than getting here.
+ * The estimate rises slowly, so that one late arrival does not cause a wrap.
+ */
+static ktime_t tmc_stream_respite(struct tmc_stream_member *member)
+{
+	ktime_t late = ktime_sub(ktime_get(), hrtimer_get_expires(&member->timer));
+
+	member->latency = max(min(late, member->latency + (member->latency >> 3)),
+			      us_to_ktime(ETM_STREAM_PERIOD_MIN_US / 2));
+	return member->latency;
+}
+
 static void tmc_stream_tick(struct irq_work *work)
 {
 	struct tmc_stream_member *member = this_cpu_ptr(&tmc_stream_member);
 	struct perf_event *event = member->event;
 	struct tmc_stream_buf *buf;
-	ktime_t next;
+	ktime_t next, respite;
 	int err;
 
 	/* It may have left since, or the timer was that of a dying CPU */
 	if (!member->drvdata)
 		return;
 
+	respite = tmc_stream_respite(member);
 	if (!tmc_stream_commit(member, 0))
 		goto stop;
 
@@ -461,8 +478,7 @@ static void tmc_stream_tick(struct irq_work *work)
 		goto stop;
 	}
 
-	/* However slow all that was, let the workload run before the next */
-	next = max(next, ktime_add_us(ktime_get(), ETM_STREAM_PERIOD_MIN_US / 2));
+	next = max(next, ktime_add(ktime_get(), respite));
 	hrtimer_start(&member->timer, next, HRTIMER_MODE_ABS_PINNED_HARD);
 	return;
 
@@ -564,6 +580,7 @@ void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
 		.ring = ring,
 		.handle = handle,
 		.event = handle->event,
+		.latency = member->latency,
 	};
 	list_add_tail(&member->node, &stream->members);
 	hrtimer_setup(&member->timer, tmc_stream_expired, CLOCK_MONOTONIC,
