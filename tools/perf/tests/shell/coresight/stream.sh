@@ -13,8 +13,7 @@ if compgen -G "$pmu/sinks/trbe*" > /dev/null; then
 	exit 2
 fi
 
-aux_kb=128
-calls=800000
+calls_per_kb=6250
 
 tmpdir=$(mktemp -d /tmp/__perf_test.coresight_stream.XXXXX)
 trap 'rm -rf "$tmpdir"' EXIT
@@ -30,12 +29,14 @@ losses() {
 	cat /sys/bus/coresight/devices/*/stream/{wraps,overruns}
 }
 
-# A busy system can keep perf from emptying so small an area in time
+# Sets aux_kb and calls. A small area keeps the decoding short, but a busy system
+# can keep perf from emptying it in time.
 record_without_loss() {
 	local before
 
-	for _ in 1 2 3 4 5; do
-		echo "Recording with $*"
+	for aux_kb in 128 128 128 256 256 512 1024; do
+		calls=$((aux_kb * calls_per_kb))
+		echo "Recording $calls calls with -m,${aux_kb}K $*"
 		before=$(losses)
 		perf record -o "$tmpdir/data" -m,${aux_kb}K "$@" -- \
 			perf test -w callloop $calls > "$tmpdir/log" 2>&1 || fail "perf record"
