@@ -48,6 +48,8 @@ def build() -> None:
     def copy_packages() -> None:
         shutil.rmtree(paths.GUEST, ignore_errors=True)
         steps.run("Creating the guest's root", ["cp", "-a", f"{root}/.", paths.GUEST])
+        # The files belong to whoever builds, so a set-user-ID mount would give up root.
+        subprocess.run(["chmod", "-R", "ug-s", paths.GUEST], check=True)
         for mount_point in ("control", "share"):
             (paths.GUEST / mount_point).mkdir()
 

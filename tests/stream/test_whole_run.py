@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """cs_etm/stream/ keeps every call of a run that is 20 times the size of the AUX ring."""
 
+import collections
+
 import pytest
 
 AUX_SIZE = 256 * 1024
@@ -11,6 +13,8 @@ BOTH_MODES = f"""
     record per-thread -e cs_etm/stream/u {SMALL_RING} --per-thread -- {LOOP}
     record default -e cs_etm/stream/u {SMALL_RING} -- {LOOP}
 """
+# Where perf has to compete for a CPU, it needs priority to keep so small a ring from filling.
+PROMPT_READER = "--realtime 50"
 ETR = "/sys/bus/coresight/devices/tmc_etr0"
 
 
@@ -34,9 +38,19 @@ def clusters(record):
     """, "--icount")
 
 
-@pytest.mark.parametrize("name", ["per-thread", "default", "fixed", "kernel-too", "scatter-gather"])
+@pytest.mark.parametrize("name", ["per-thread", "default", "fixed", "scatter-gather"])
 def test_one_thread(clusters, name):
     assert_whole(clusters[name])
+
+
+def test_with_the_kernel_traced_too(clusters):
+    # The host has no kernel image, so perf labels a call that is interrupted on arrival as
+    # the interrupt's return. Count the branches from the call site, whatever their label.
+    result = clusters["kernel-too"].script("--itrace=b", "-F", "ip,flags")
+    samples = collections.Counter(result.stdout.splitlines())
+    call_site = next(line for line, _ in samples.most_common() if "call" in line).split()[-1]
+    assert sum(count for line, count in samples.items() if line.endswith(call_site)) == CALLS
+    assert "AUX data" not in result.stderr
 
 
 def test_without_the_term_nothing_streams(clusters):
@@ -70,7 +84,7 @@ def test_a_thread_that_keeps_moving(record):
         (while sleep 0.003; do
             taskset -p $((1 << RANDOM % 4)) $(pgrep -f '^perf test -w') >/dev/null 2>&1 || true
         done) &
-        {BOTH_MODES}""", "--icount")
+        {BOTH_MODES.replace(SMALL_RING, f"{SMALL_RING} {PROMPT_READER}")}""", "--icount")
     for recording in recordings.values():
         assert_whole(recording)
         assert len(set(recording.script("--itrace=i10000i", "-F", "cpu").stdout.split())) > 1
@@ -78,8 +92,8 @@ def test_a_thread_that_keeps_moving(record):
 
 @pytest.mark.parametrize("scope", ["", "-a"])
 def test_threads_that_share_the_sink(record, scope):
-    recordings = record(f"record threads -e cs_etm/stream/u {scope} -m,1M -- "
-                        f"perf test -w callloop {CALLS // 5} 6", "--icount")
+    recordings = record(f"record threads -e cs_etm/stream/u {scope} -m,1M {PROMPT_READER} "
+                        f"-- perf test -w callloop {CALLS // 5} 6", "--icount")
     assert_whole(recordings["threads"], CALLS // 5, threads=6)
 
 
