@@ -7,11 +7,11 @@ export DEMO_COMMAND := $(value CMD)
 export TEST_PATTERN := $(value T)
 
 define HELP
-make demo [CMD='...']  Trace a program on the emulated board  15 min at first, then 30 s
-make test [T=pattern]  Lint and all tests                     40 min at first, then 15 min
-make stress            The tests that are too slow for that   10 min
+make demo [CMD='...']  Trace a program on the emulated board  20 min at first, then 40 s
+make test [T=pattern]  Lint and all tests                     50 min at first, then 12 min
+make stress            The tests that are too slow for that   15 min
 make lint              Round trip, checkpatch, sparse, ...    2 min
-make all               Build all that scripts/vm can boot     25 min at first
+make all               Build all that scripts/vm can boot     35 min at first
 make tree              Assemble build/linux and build/qemu    2 min at first
 make save              Write their commits back               seconds
 make menuconfig        Configure the guest's patched kernel   seconds
