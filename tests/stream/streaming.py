@@ -26,9 +26,9 @@ class Recording:
     def script(self, *arguments, stock=False):
         return self.host_perf("script", "-i", self.path, *arguments, stock=stock)
 
-    def calls(self, stock=False):
+    def calls(self):
         """How many times each thread made the workload's call, and whether perf saw gaps."""
-        result = self.script("--itrace=c", "-F", "tid,ip", stock=stock)
+        result = self.script("--itrace=c", "-F", "tid,ip")
         assert "OCSD_ERR" not in result.stdout + result.stderr
         samples = collections.Counter(result.stdout.splitlines())
         call_site = samples.most_common(1)[0][0].split()[1]

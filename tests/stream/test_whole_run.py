@@ -60,8 +60,10 @@ def test_without_the_term_nothing_streams(clusters):
 
 
 def test_stock_perf_reads_the_file_but_drops_record_tails(clusters):
-    (calls,), flagged = clusters["default"].calls(stock=True)
-    assert 0.99 * CALLS < calls < CALLS and not flagged
+    # Count instructions: whether a tail holds a call depends on where the frames end.
+    stock, patched = (clusters["default"].script("--itrace=i20i", "-F", "tid", stock=stock)
+                      .stdout.count("\n") for stock in (True, False))
+    assert 0.99 * patched < stock < patched
 
 
 def test_the_last_branch_is_reported(clusters):
