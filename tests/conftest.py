@@ -4,33 +4,32 @@
 import collections
 import os
 
-import board_runs
 import pytest
-from commands import ROOT, checked
+from helpers import board, commands
 
 
 @pytest.fixture(scope="session")
 def build():
     """The build folder, with all that make test needs current."""
     if not os.environ.get("VM_NO_BUILD"):
-        checked([ROOT / "scripts/build", "for-test"], 0)
-    return board_runs.BUILD
+        commands.checked([commands.ROOT / "scripts/build", "for-test"], 0)
+    return commands.BUILD
 
 
 @pytest.fixture(scope="session")
 def vm(build):
-    return board_runs.vm
+    return board.vm
 
 
 @pytest.fixture(scope="session")
 def host_perf(build):
-    return board_runs.host_perf
+    return commands.host_perf
 
 
 @pytest.fixture(scope="session")
 def record(build, tmp_path_factory):
     """record(script, vm option, ...): run a script, and return its recordings by name."""
-    return lambda *arguments: board_runs.record(tmp_path_factory.mktemp("recordings"), *arguments)
+    return lambda *arguments: board.record(tmp_path_factory.mktemp("recordings"), *arguments)
 
 
 @pytest.fixture(scope="module",

@@ -50,7 +50,7 @@ def _commit(tree: Path, patches: list[tuple[Patch, str]], index: Path) -> str:
             if patch.subject in run("log", "--max-count=2000", "--format=%s").splitlines():
                 raise Failure(f"'{tree}' already has {patch.name}. Nothing was changed.") from None
             raise Failure(f"{patch.name} conflicts with '{tree}'. Nothing was changed.\n{error}\n"
-                          f"patches/{patch.group}.cover says what its group needs first."
+                          f"patches/{patch.group}/cover-letter says what its group needs first."
                           ) from error
         message = patch.message.partition("\n---\n")[0].rstrip() + "\n"
         head = run("commit-tree", "-p", head, run("write-tree"), stdin=message)

@@ -50,7 +50,7 @@ def round_trip() -> Iterator[str]:
         tree, head = _stored_commits(project)
         for stored, saved in zip(project.read().patches, tree.read(head).patches):
             if (stored.name, stored.text, stored.added) != (saved.name, saved.text, saved.added):
-                yield f"{project.patch_dir / stored.name} is stale: run 'make tree save'"
+                yield f"{project.path_of(stored)} is stale: run 'make tree save'"
 
 
 def trailers() -> Iterator[str]:

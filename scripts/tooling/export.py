@@ -42,7 +42,7 @@ def export() -> list[Path]:
     numbered = enumerate(zip(series.patches, series.whole_diffs()), 1)
     for group, members in itertools.groupby(numbered, lambda item: item[1][0].group):
         items = list(members)
-        cover = LINUX.patch_dir / f"{group}.cover"
+        cover = LINUX.cover_letter(group)
         if not cover.exists():
             raise Failure(f"the group [{group}] in patches/series has no cover letter. "
                           f"Write {cover}: a subject line, a blank line, then the text.")

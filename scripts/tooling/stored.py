@@ -96,6 +96,12 @@ class Project:
     def patch_dir(self) -> Path:
         return self.home / "patches"
 
+    def path_of(self, patch: Patch) -> Path:
+        return self.patch_dir / patch.group / patch.name
+
+    def cover_letter(self, group: str) -> Path:
+        return self.patch_dir / group / "cover-letter"
+
     def pin(self) -> Pin:
         return Pin.read(self.patch_dir / "base", self.name)
 
@@ -117,14 +123,15 @@ class Project:
                 else:
                     series.patches.append(self._read_patch(entry, group))
             except FileNotFoundError as error:
-                raise Failure(f"{order}:{number} lists {entry}, which does not exist. "
-                              "Restore it, or remove the line.") from error
+                raise Failure(f"{order}:{number} lists {error.filename}, which does not exist. "
+                              "Put it there, or remove the line.") from error
         return series
 
     def _read_patch(self, name: str, group: str) -> Patch:
-        text = decode((self.patch_dir / name).read_bytes())
+        path = self.patch_dir / group / name
+        text = decode(path.read_bytes())
         if not text.startswith("Subject: "):
-            raise Failure(f"{self.patch_dir / name} does not start with 'Subject: '. Apply it "
+            raise Failure(f"{path} does not start with 'Subject: '. Apply it "
                           f"in build/{self.name} with git, then run 'make save'.")
         message, separator, rest = text.removeprefix("Subject: ").partition("\ndiff --git ")
         return Patch(name, message, separator[1:] + rest, [], group)
@@ -139,7 +146,7 @@ class Project:
     def _contents(self, series: Series) -> dict[Path, NewFile]:
         contents = {self._home_of(path): file for path, file in series.files.items()}
         for patch in series.patches:
-            contents[self.patch_dir / patch.name] = NewFile(patch.text, False)
+            contents[self.path_of(patch)] = NewFile(patch.text, False)
         return contents
 
     def write(self, series: Series) -> None:

@@ -143,7 +143,7 @@ class Tree:
                         index=index)
                 except Failure as error:
                     raise Failure(
-                        f"{self.project.patch_dir / patch.name} does not apply.\n{error}\n"
+                        f"{self.project.path_of(patch)} does not apply.\n{error}\n"
                         f"Check that the source is {self.project.pin().tarball}. If the patch "
                         "was edited by hand, restore it with git, make the change in "
                         f"{self._label} and run 'make save'.") from error

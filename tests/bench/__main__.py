@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import board_runs
+from helpers import board
 
 from . import attach, attach_on_board, dormant, spe, stream
 
@@ -19,7 +19,7 @@ if not chosen:
 for module in chosen:
     with tempfile.TemporaryDirectory() as folder:
         def record(script, *options):
-            return board_runs.record(Path(tempfile.mkdtemp(dir=folder)), script, *options)
+            return board.record(Path(tempfile.mkdtemp(dir=folder)), script, *options)
 
         print(f"\n| {module.TITLE} | Stock | Patched | Target |\n|---|---|---|---|", flush=True)
         for row in module.rows(record):

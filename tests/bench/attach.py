@@ -6,9 +6,8 @@ import re
 import tempfile
 import time
 
-from board_runs import BUILD
-from commands import checked
-from target_process import EVENTS, target
+from helpers.commands import BUILD, checked
+from helpers.target_process import EVENTS, target
 
 from .timing import medians, speedup
 

@@ -4,9 +4,9 @@
 import re
 import statistics
 
-import memory_root
-from board_runs import vm
-from target_process import EVENTS
+from helpers import memory_root
+from helpers.board import vm
+from helpers.target_process import EVENTS
 
 from .timing import speedup
 

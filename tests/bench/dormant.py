@@ -3,7 +3,7 @@
 
 import re
 
-from board_runs import vm
+from helpers.board import vm
 
 TITLE = "Dormant events, on the emulated board"
 EVENT_COUNTS = (10, 100, 1000)

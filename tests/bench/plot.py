@@ -4,7 +4,7 @@
 import re
 
 import matplotlib
-from board_runs import BUILD
+from helpers.commands import BUILD
 from matplotlib.figure import Figure
 
 PERIOD = 100_000

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Arm SPE: whose the samples are, and how long the host takes to decode them."""
 
-from callloop import LOOP, NOBODY
-from spe_owners import WORKLOAD, ownership
+from helpers.guest import LOOP, NOBODY
+from helpers.spe_owners import WORKLOAD, ownership
 
 from .timing import cpu_seconds, medians
 

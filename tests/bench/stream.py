@@ -4,7 +4,7 @@
 import collections
 import re
 
-from callloop import LOOP
+from helpers.guest import LOOP
 
 from . import plot
 from .timing import cpu_seconds

@@ -3,29 +3,27 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Callable, Optional
+from typing import Optional
 
 import pytest
-
-from recording import Recording
+from helpers.recording import Recording
 
 
 @dataclasses.dataclass
 class Share:
     folder: Path
-    host_perf: Callable
     expected_warning: Optional[str]
 
     def recording(self, name, expected_warning=None):
-        return Recording(self.folder / f"{name}.data", self.host_perf,
-                         expected_warning or self.expected_warning)
+        return Recording(self.folder / f"{name}.data", stock=True,
+                         expected_warning=expected_warning or self.expected_warning)
 
     def text(self, name):
         return (self.folder / name).read_text()
 
 
 @pytest.fixture(scope="session")
-def boot(vm, host_perf, tmp_path_factory):
+def boot(vm, tmp_path_factory):
     """boot(script, option, ...): run a script, and return what it left in /share.
 
     In the script, `record NAME ARG...` runs perf record.
@@ -36,5 +34,5 @@ def boot(vm, host_perf, tmp_path_factory):
         vm('echo 33 >/proc/sys/vm/mmap_rnd_bits\n'
            'record() { perf-stock record -q -N -B -o "/share/$1.data" "${@:2}" >/dev/null; }\n'
            + script, "--stock", *options, share=share)
-        return Share(share, host_perf, expected_warning)
+        return Share(share, expected_warning)
     return run

@@ -9,8 +9,7 @@ import socket
 import time
 
 import pytest
-
-from recording import Recording
+from helpers.recording import Recording
 
 KERNEL_START = 1 << 63
 
@@ -112,7 +111,7 @@ def read_log(path):
     # By the wall clock, a logged kernel would do nothing but handle ticks.
     ("-e cs_etm// --kcore", ["--qemu-arg=-icount", "--qemu-arg=shift=5"]),
 ], ids=["user", "user-and-kernel"])
-def test_decode_equals_execution_log(vm, host_perf, tmp_path_factory, perf_options, vm_options):
+def test_decode_equals_execution_log(vm, tmp_path_factory, perf_options, vm_options):
     share = tmp_path_factory.mktemp("share")
     run_logged(vm, share, perf_options, *vm_options)
     executed, exceptions = read_log(share / "exec.log")
@@ -125,7 +124,7 @@ def test_decode_equals_execution_log(vm, host_perf, tmp_path_factory, perf_optio
 
     # By the wall clock gzip runs for so long that the scheduler lets others in, and stock perf
     # may drop the end of a time slice.
-    decoded = Recording(share / "perf.data", host_perf, stock="--kcore" in perf_options).addresses()
+    decoded = Recording(share / "perf.data", stock="--kcore" in perf_options).addresses()
 
     # The trace starts earlier than the log, but both end on the system call that exits.
     while decoded[-1] >= KERNEL_START:

@@ -4,8 +4,7 @@
 import subprocess
 
 import pytest
-
-from mmio import qemu_command
+from helpers.mmio import qemu_command
 
 
 def run_monitor(command, *lines):

@@ -2,9 +2,8 @@
 """The components at register level, above all where they are strict with a driver."""
 
 import pytest
-
-from mmio import (ETF0, ETM0, ETR0, FUNNEL0, LAR, RAM, REPLICATOR0, SLOT, SYNC, TRCOSLAR,
-                  TRCPRGCTLR, TRCSTATR, TRCSYNCPR, TRCTRACEIDR, Board, deformat)
+from helpers.mmio import (ETF0, ETM0, ETR0, FUNNEL0, LAR, RAM, REPLICATOR0, SLOT, SYNC, TRCOSLAR,
+                          TRCPRGCTLR, TRCSTATR, TRCSYNCPR, TRCTRACEIDR, Board, deformat)
 
 RSZ, STS, RRD, RRP, RWP, CTL, MODE, CBUFLEVEL = 0x04, 0x0c, 0x10, 0x14, 0x18, 0x20, 0x28, 0x30
 AXICTL, DBALO, FFCR, CLAIMSET, CLAIMCLR = 0x110, 0x118, 0x304, 0xfa0, 0xfa4

@@ -4,8 +4,7 @@
 from typing import NamedTuple
 
 import pytest
-
-from mmio import SYNC, deformat
+from helpers.mmio import SYNC, deformat
 
 # Linux overwrites the start of a wrapped buffer with this.
 BARRIER = b"\xff\xff\xff\x7f" * 4

@@ -4,16 +4,7 @@
 import re
 
 import pytest
-
-TITLES = {
-    "callchain.sh": "CoreSight synthesized callchain",
-    "concurrent_threads.sh": "CoreSight concurrent threads",
-    "context_switch_thread.sh": "CoreSight context switch thread attribution",
-    "deterministic.sh": "CoreSight deterministic workload decode",
-    "raw_dump_stress.sh": "CoreSight raw dump stress",
-    "test_arm_coresight.sh": "Arm CoreSight trace data recording and synthesized samples",
-    "test_arm_coresight_disasm.sh": "Arm CoreSight disassembly script completes without errors",
-}
+from helpers.upstream_tests import TITLES
 
 # Guest time must not depend on the host's load for these. One gives perf a second to start, one
 # fails if its workload is preempted, and one if CPUs race for the sink, where stock loses trace.

@@ -2,7 +2,7 @@
 """The series' kselftests for dormant events, on the board."""
 
 import pytest
-from kselftest import PROGRAMS, results
+from helpers.kselftest import PROGRAMS, results
 
 # No PMU of the board lacks caps/dormant. The x86-64 run has one.
 EXPECTED_SKIPS = {"dormant.other_pmus_refuse"}

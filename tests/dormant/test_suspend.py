@@ -4,10 +4,11 @@
 import re
 import shlex
 
-import memory_root
 import pytest
-from callloop import LOOP, Recording
-from kselftest import results
+from helpers import memory_root
+from helpers.guest import LOOP
+from helpers.kselftest import results
+from helpers.recording import Recording
 
 CALLS = 100_000
 
@@ -89,11 +90,11 @@ def test_tracepoints_watch_the_suspend_itself(folder):
     assert edges == ["begin", "end"]
 
 
-def test_both_cpus_trace_again(folder, host_perf):
-    assert Recording(folder, "etm", host_perf).calls()[0] == [CALLS, CALLS]
+def test_both_cpus_trace_again(folder):
+    assert Recording(folder / "etm.data").calls()[0] == [CALLS, CALLS]
 
 
-def test_both_cpus_sample_again(folder, host_perf):
-    lines = Recording(folder, "spe", host_perf).script("--itrace=i1i", "-F", "cpu,ip,sym").stdout
+def test_both_cpus_sample_again(folder):
+    lines = Recording(folder / "spe.data").script("--itrace=i1i", "-F", "cpu,ip,sym").stdout
     assert {line.split()[0] for line in lines.splitlines() if "callloop" in line} == \
         {"[000]", "[001]"}

@@ -5,7 +5,7 @@ import collections
 import re
 
 import pytest
-from callloop import LOOP, NOBODY
+from helpers.guest import LOOP, NOBODY
 
 CALLS = 200_000
 ONLINE = "/sys/devices/system/cpu/cpu1/online"

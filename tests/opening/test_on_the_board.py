@@ -3,9 +3,9 @@
 
 import re
 
-import modules
 import pytest
-from callloop import LOOP
+from helpers import modules
+from helpers.guest import LOOP
 
 WITH_WORKERS = "perf config core.event-workers=4"
 

@@ -5,8 +5,8 @@ import os
 import re
 
 import pytest
-from commands import checked
-from target_process import target
+from helpers.commands import checked
+from helpers.target_process import target
 
 EVENTS = "{task-clock:u,faults:u},cs:u"
 TOOLS = {

@@ -8,7 +8,7 @@ import subprocess
 import tarfile
 
 import pytest
-from commands import ROOT
+from helpers.commands import ROOT
 
 UPSTREAM = {"core.c": "".join(f"line {n}\n" for n in range(40)), "other.c": "other\n"}
 
@@ -66,6 +66,20 @@ class Checkout:
     def stored(self):
         return {path: path.read_bytes() for path in self.root.rglob("*") if path.is_file()
                 and path.relative_to(self.root).parts[0] not in ("build", "scripts")}
+
+    def put_in_groups(self, **first_patch):
+        """put_in_groups(one="add-new", ...): start each group at that patch."""
+        patches, lines, group = self.root / "patches", [], ""
+        for line in (patches / "series").read_text().splitlines(keepends=True):
+            name = line.strip()
+            for start in (key for key, stem in first_patch.items() if name == f"{stem}.patch"):
+                group = start
+                (patches / group).mkdir()
+                lines.append(f"[{group}]\n")
+            if name.endswith(".patch"):
+                (patches / name).rename(patches / group / name)
+            lines.append(line)
+        (patches / "series").write_text("".join(lines))
 
     def reassemble(self):
         shutil.rmtree(self.tree)

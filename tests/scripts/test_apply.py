@@ -38,11 +38,9 @@ class Theirs:
 
 @pytest.fixture
 def theirs(checkout):
-    for name, old, new in (("base", "version = 1", "version = 7.3.8-1"),
-                           ("series", "add-new", "[one]\nadd-new"),
-                           ("series", "extend-new", "[two]\nextend-new")):
-        path = checkout.root / "patches" / name
-        path.write_text(path.read_text().replace(old, new))
+    base = checkout.root / "patches/base"
+    base.write_text(base.read_text().replace("version = 1", "version = 7.3.8-1"))
+    checkout.put_in_groups(one="add-new", two="extend-new")
     return Theirs(checkout)
 
 
@@ -56,7 +54,7 @@ def test_the_whole_series(theirs):
 
 
 def test_one_group_at_a_time(theirs):
-    assert "two.cover says what its group needs first" in theirs.refuses("GROUP=two")
+    assert "two/cover-letter says what its group needs first" in theirs.refuses("GROUP=two")
     assert "Choose from: one, two" in theirs.refuses("GROUP=three")
     theirs.apply("GROUP=one")
     assert (theirs.path / "drivers/new.c").read_text().endswith("last\n")

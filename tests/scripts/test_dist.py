@@ -4,14 +4,13 @@
 import shutil
 import tarfile
 
-from commands import ROOT
+from helpers.commands import ROOT
 
 
 def test_the_tarball_stands_alone(checkout, tmp_path):
     shutil.copy(ROOT / ".gitignore", checkout.root)
-    order = checkout.root / "patches/series"
-    order.write_text("[all]\n" + order.read_text())
-    (checkout.root / "patches/all.cover").write_text("All\n\nText.\n")
+    checkout.put_in_groups(all="add-new")
+    (checkout.root / "patches/all/cover-letter").write_text("All\n\nText.\n")
     checkout.run("make", "dist")
     with tarfile.open(checkout.root / "build/perf-lossless.tar.gz") as archive:
         archive.extractall(tmp_path / "elsewhere")

@@ -67,29 +67,25 @@ def test_dropped_patches_take_their_files_along(checkout):
     assert not list(checkout.root.glob("patches/*.patch"))
 
 
-def put_in_groups(checkout):
-    order = checkout.root / "patches/series"
-    order.write_text(order.read_text().replace("add-new", "[one]\nadd-new")
-                     .replace("extend-new", "[two]\nextend-new"))
-    return order
-
-
 def test_patches_keep_their_groups(checkout):
-    order = put_in_groups(checkout)
+    checkout.put_in_groups(one="add-new", two="extend-new")
     checkout.git("commit", "--amend", "-m", "Reworded")
     checkout.commit("Later", {"other.c": "later\n"})
     checkout.series("save")
-    assert order.read_text().endswith(
+    assert (checkout.root / "patches/series").read_text().endswith(
         "[one]\nadd-new.patch\n\tdrivers/new.c\n\n[two]\nreworded.patch\nlater.patch\n")
+    assert {f"{path.parent.name}/{path.stem}"
+            for path in checkout.root.glob("patches/**/*.patch")} == \
+        {"one/add-new", "two/reworded", "two/later"}
 
 
 def test_export_needs_no_source_and_applies_with_git_am(checkout, tmp_path):
     checkout.git("commit", "--amend", "-m", "Extend new\n\nWhy é.\n---\nFor reviewers only.")
     checkout.series("save")
-    put_in_groups(checkout)
-    assert "one.cover" in checkout.series("export", status=2)
+    checkout.put_in_groups(one="add-new", two="extend-new")
+    assert "one/cover-letter" in checkout.series("export", status=2)
     for group in ("one", "two"):
-        (checkout.root / f"patches/{group}.cover").write_text(f"About {group}\n\nText.\n")
+        (checkout.root / f"patches/{group}/cover-letter").write_text(f"About {group}\n\nText.\n")
     checkout.tree = checkout.tree.rename(tmp_path / "theirs")
     shutil.rmtree(tmp_path / "cache")
 

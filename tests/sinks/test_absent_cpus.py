@@ -2,7 +2,7 @@
 """CPUs that have no ETM, are offline at the start, or have yet to boot."""
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 CALLS = 1000
 TERMS = ["stream=0", "stream"]

@@ -4,7 +4,7 @@
 import itertools
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 CALLS = 3000
 MODES = {"per-thread": "--per-thread", "default": "", "all": "-a --synth=no"}

@@ -2,7 +2,8 @@
 """A sink that only CPUs 2-3 reach: an ETF on the clusters board, and an ETR on the sockets one."""
 
 import pytest
-from callloop import LOOP, TRUNCATED
+from helpers.guest import LOOP
+from helpers.recording import TRUNCATED
 
 CALLS = 1000
 # With this, the loop is all that is traced, and it fits in an ETF.

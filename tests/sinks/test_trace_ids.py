@@ -8,7 +8,7 @@ test renumbers one CPU in the recording, to what a larger machine would have giv
 import struct
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 CALLS = 2000
 PERF_RECORD_AUX_OUTPUT_HW_ID, PERF_RECORD_AUXTRACE = 21, 71

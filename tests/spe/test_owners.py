@@ -5,9 +5,9 @@ import collections
 import re
 
 import pytest
-from callloop import NOBODY
-from commands import checked
-from spe_owners import THREADS, WORKLOAD, ownership
+from helpers.commands import checked
+from helpers.guest import NOBODY
+from helpers.spe_owners import THREADS, WORKLOAD, ownership
 
 NAMESPACE = "unshare --pid --fork --mount-proc"
 

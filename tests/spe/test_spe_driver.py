@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from callloop import NOBODY
+from helpers.guest import NOBODY
 
 
 def test_a_process_that_drops_root_can_fork(vm, stock):

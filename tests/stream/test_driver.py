@@ -5,7 +5,7 @@ import re
 import statistics
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 TOGGLE = ("-e cpu-clock/aux-action=pause,period=3000000/ "
           "-e cpu-clock/aux-action=resume,period=7000000/")

@@ -2,7 +2,7 @@
 """With -a, idle CPUs are left to sleep, and a burst after a quiet spell is still kept whole."""
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 CALLS = 600_000
 TIMERS = "grep arch_timer /proc/interrupts"

@@ -2,7 +2,8 @@
 """Trace that cannot be kept is flagged, counted and shown in its place, and the event lives on."""
 
 import pytest
-from callloop import LOOP, PARTIAL, TRUNCATED
+from helpers.guest import LOOP
+from helpers.recording import PARTIAL, TRUNCATED
 
 CALLS = 1_000_000
 

@@ -2,7 +2,7 @@
 """Streaming keeps every call however perf record is asked for it."""
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 CALLS = 300_000
 STREAM = "-e cs_etm/stream/u -m,128K --realtime 50"

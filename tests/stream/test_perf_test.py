@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from board.test_upstream import TITLES
+from helpers.upstream_tests import TITLES
 
 
 def results(vm, names, *options, **arguments):

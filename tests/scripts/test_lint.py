@@ -2,7 +2,7 @@
 """make lint, one check at a time."""
 
 import pytest
-from commands import ROOT, checked
+from helpers.commands import ROOT, checked
 from tooling.checks import CHECKS
 
 

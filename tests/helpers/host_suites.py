@@ -3,7 +3,7 @@
 
 import re
 
-from commands import checked
+from .commands import checked
 
 # The title of each group's suite, and the number of its cases
 SUITES = {"spe": ("Arm SPE decoder", 12), "event-open": ("Event open fallbacks", 7)}

@@ -3,7 +3,7 @@
 
 import re
 
-from commands import ROOT, checked
+from helpers.commands import ROOT, checked
 
 
 def demo(*arguments, status=0):

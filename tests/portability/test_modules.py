@@ -3,12 +3,13 @@
 
 import shutil
 
-import board_runs
-import modules
 import pytest
-from callloop import LOOP
-from commands import ROOT
+from helpers import board, modules
+from helpers.commands import ROOT
+from helpers.guest import LOOP
 from tooling.linux import Kernel
+
+pytestmark = [pytest.mark.stress, pytest.mark.release]
 
 CONFIG = ROOT / "board/guest/modules.config"
 IN_ORDER = ["configfs", "coresight", "coresight-funnel", "coresight-replicator", "coresight-tmc",
@@ -16,14 +17,13 @@ IN_ORDER = ["configfs", "coresight", "coresight-funnel", "coresight-replicator",
 CALLS = 200_000
 
 
-@pytest.mark.stress
 def test_load_trace_and_unload(build, tmp_path):
     kernel = Kernel(fragment=CONFIG)
     kernel.build()
     for module in kernel.objects.glob("**/*.ko"):
         shutil.copy(module, tmp_path)
 
-    recordings = board_runs.record(tmp_path, modules.FUNCTIONS + f"""
+    recordings = board.record(tmp_path, modules.FUNCTIONS + f"""
         work='for state in 0 1; do echo $state >/sys/devices/system/cpu/cpu1/online; done
             exec taskset -c 1 {LOOP} {CALLS}'
         for round in 1 2; do

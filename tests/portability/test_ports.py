@@ -6,11 +6,13 @@ import shutil
 import subprocess
 
 import pytest
-from commands import checked
-from kselftest import PROGRAMS, results
+from helpers.commands import checked
+from helpers.kselftest import PROGRAMS, results
 from tooling import linux, selftests
 from tooling.checks import new_warnings
 from tooling.ports import PORTS
+
+pytestmark = [pytest.mark.stress, pytest.mark.release]
 
 pytestmark = pytest.mark.stress
 

@@ -5,13 +5,15 @@ import dataclasses
 import os
 
 import pytest
-from commands import ROOT, checked
-from host_suites import SUITES, check_suite
+from helpers.commands import ROOT, checked
+from helpers.host_suites import SUITES, check_suite
 from tooling import compiler, linux, paths, perf, steps
 from tooling.git import SETTINGS, git
 from tooling.ports import PORTS
 from tooling.stored import LINUX
 from tooling.tree import clone
+
+pytestmark = [pytest.mark.stress, pytest.mark.release]
 
 TOP = paths.BUILD / "alone"
 TREE = TOP / "linux"
@@ -20,7 +22,6 @@ TREE = TOP / "linux"
 NEEDS = {"spe": [], "event-open": [], "dormant": ["etr-stream", "cpus-and-sinks"]}
 
 
-@pytest.mark.stress
 @pytest.mark.parametrize("group", NEEDS)
 def test_without_the_others(group):
     clone(linux.source(stock=False), TREE)
@@ -30,9 +31,9 @@ def test_without_the_others(group):
         checked(["make", "-C", ROOT, "apply", f"LINUX={TREE}", f"GROUP={name}"], 0,
                 env={**os.environ, **SETTINGS})
 
-    cover = " ".join((LINUX.patch_dir / f"{group}.cover").read_text().split())
+    cover = " ".join(LINUX.cover_letter(group).read_text().split())
     for name in NEEDS[group]:
-        assert (LINUX.patch_dir / f"{name}.cover").read_text().partition("\n")[0] in cover
+        assert LINUX.cover_letter(name).read_text().partition("\n")[0] in cover
 
     port = dataclasses.replace(PORTS["arm64-modules"], top=TOP)
     port.configure()

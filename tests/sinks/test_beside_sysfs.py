@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """perf and a sysfs session that want the same TMC. Stock is left broken, so each test boots."""
 
-from callloop import LOOP, PRELUDE
+from helpers.guest import LOOP, PRELUDE
 
 SYSFS = """
 sink() { echo $2 >$devices/$1/enable_sink; }

@@ -6,7 +6,7 @@ import random
 import subprocess
 
 import pytest
-from commands import ROOT, checked
+from helpers.commands import ROOT, checked
 
 VM = ROOT / "scripts/vm"
 FAILED = 125

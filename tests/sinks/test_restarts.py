@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 # A pause at the start of each page fault and a resume at its end hide no user instruction.
 EACH_FAULT = ("-e faults/aux-action=pause,period=1/u "

@@ -6,7 +6,7 @@ import struct
 import subprocess
 
 import pytest
-from callloop import LOOP
+from helpers.guest import LOOP
 
 CALLS = 20000
 ETMV4_MAGIC = struct.pack("<Q", 0x4040404040404040)

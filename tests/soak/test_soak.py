@@ -3,12 +3,13 @@
 
 import collections
 import re
-import shutil
-from pathlib import Path
 
 import pytest
-import raw_events
-from callloop import LOOP, Recording
+from helpers.board import install_programs
+from helpers.guest import LOOP
+from helpers.recording import Recording
+
+pytestmark = [pytest.mark.stress, pytest.mark.release]
 
 SECONDS = 15 * 60
 
@@ -93,8 +94,7 @@ SCRIPT = f"""
 @pytest.fixture
 def run_without_leaks(vm, tmp_path):
     def run(script):
-        for name in (Path(__file__).with_name("failing_opens.py"), raw_events.__file__):
-            shutil.copy(name, tmp_path)
+        install_programs(tmp_path, "failing_opens.py", "raw_events.py")
         stdout = vm(ALLOW_FAULTS + script + FIND_LEAKS, "--debug", "--cpus", 3, "--append",
                     "kmemleak=on", share=tmp_path, timeout=2 * SECONDS + 600).stdout
         assert (tmp_path / "leaks").read_text() == ""
@@ -102,13 +102,11 @@ def run_without_leaks(vm, tmp_path):
     return run
 
 
-@pytest.mark.stress
 def test_a_failed_allocation_gives_enomem(run_without_leaks):
     stdout = run_without_leaks("python3 failing_opens.py")
     assert re.findall(r"cs_etm \d\d+ (.*)", stdout) == ["ENOMEM"] * 2, stdout
 
 
-@pytest.mark.stress
 def test_all_features_at_once(run_without_leaks, host_perf, tmp_path):
     stdout = run_without_leaks(SCRIPT)
     rounds = collections.Counter(re.findall(r"done: (\w+)", stdout))
@@ -123,4 +121,4 @@ def test_all_features_at_once(run_without_leaks, host_perf, tmp_path):
         decoded[path.name.partition("-")[0]] += "callloop" in samples
     print(decoded)
     assert decoded["stream"] and decoded["spe"]
-    assert Recording(tmp_path, "alone-last", host_perf).calls() == ([30000], False)
+    assert Recording(tmp_path / "alone-last.data").calls() == ([30000], False)

@@ -2,11 +2,10 @@
 """CPUs and threads that meet on one sink."""
 
 import collections
-import shutil
 
 import pytest
-import raw_events
-from callloop import LOOP
+from helpers.board import install_programs
+from helpers.guest import LOOP
 
 SINKS = ["tmc_etr0", "tmc_etf0"]
 
@@ -88,7 +87,7 @@ def test_each_thread_is_decoded_as_itself(record):
 
 
 def test_a_process_with_per_thread_and_per_cpu_buffers(vm, stock, tmp_path):
-    shutil.copy(raw_events.__file__, tmp_path)
+    install_programs(tmp_path, "raw_events.py")
     # Stock allows no CPU-wide event beside a task's, so the per-CPU one follows another task.
     dmesg = vm("""python3 -c 'if True:
         import time
@@ -103,7 +102,7 @@ def test_a_process_with_per_thread_and_per_cpu_buffers(vm, stock, tmp_path):
 
 
 def test_mapping_after_the_owner_has_exited(vm, stock, tmp_path):
-    shutil.copy(raw_events.__file__, tmp_path)
+    install_programs(tmp_path, "raw_events.py")
     # After the oops the process never ends, so it must not hold the guest's output open.
     stdout = vm("""timeout 120 python3 -c 'if True:
         import time

@@ -5,9 +5,11 @@ import os
 from pathlib import Path
 
 import pytest
-from commands import checked
+from helpers.commands import checked
 from tooling import linux
 from tooling.git import git
+
+pytestmark = [pytest.mark.stress, pytest.mark.release]
 
 pytestmark = pytest.mark.stress
 

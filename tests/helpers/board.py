@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Run things on the board and fetch their results. Nothing is built but our own programs."""
+
+import os
+import shutil
+
+from .commands import ROOT, checked
+from .guest import PRELUDE
+from .recording import Recording
+
+PROGRAMS = ROOT / "tests/programs"
+
+
+def vm(script, *options, share=None, status=0, timeout=600):
+    """vm(script, "--stock", ..., share=folder): run a bash script in the guest."""
+    return checked([ROOT / "scripts/vm", "--timeout", str(timeout), *map(str, options),
+                    *(["--share", share] if share else []), "--", "bash", "-ec", script],
+                   status, env={**os.environ, "VM_NO_BUILD": "1"})
+
+
+def record(share, script, *options):
+    """Run a script that uses guest.PRELUDE, and return its recordings by name."""
+    vm(PRELUDE + script, *options, share=share)
+    return {path.stem: Recording(path) for path in share.glob("*.data")}
+
+
+def install_programs(share, *names):
+    """Put files of tests/programs in the folder. NAME.c becomes the static program NAME."""
+    for name in names:
+        source = PROGRAMS / name
+        if source.suffix == ".c":
+            checked(["aarch64-linux-gnu-gcc", "-O2", "-Wall", "-Werror", "-static", "-pthread",
+                     source, "-o", share / source.stem], 0)
+        else:
+            shutil.copy(source, share)

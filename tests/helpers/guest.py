@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Commands and shell functions for scripts that run in the guest."""
+
+LOOP = "/usr/bin/perf test -w callloop"
+NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
+
+PRELUDE = """
+devices=/sys/bus/coresight/devices
+# perf decodes with a process's last mappings, so keep those of each exec from overlapping
+echo 33 >/proc/sys/vm/mmap_rnd_bits
+counters() { grep -s . $devices/*/stream/* || true; }
+# record NAME PERF-RECORD-ARGS...: leave NAME.data, NAME.log, and the ETRs' counters in NAME.stats
+record() {
+    local name=$1
+    shift
+    counters >"$name.stats"
+    ${RECORDER:-perf} record -o "/tmp/$name.data" "$@" >"$name.out" 2>"$name.log" ||
+        { cat "$name.log" >&2; exit 1; }
+    counters >>"$name.stats"
+    mv "/tmp/$name.data" .
+}
+# start NAME PERF-RECORD-ARGS...: the same, in the background, from now until "finish"
+start() {
+    mkfifo /tmp/started /tmp/finish
+    record "$@" -- sh -c 'echo >/tmp/started; read line </tmp/finish' &
+    recorder=$!
+    read -r </tmp/started
+}
+finish() {
+    echo >/tmp/finish
+    wait $recorder
+    rm /tmp/started /tmp/finish
+}
+set_online() {
+    local state=$1 cpu
+    shift
+    for cpu; do echo $state >/sys/devices/system/cpu/cpu$cpu/online; done
+}
+"""

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A perf.data from the guest, and what the host's perf makes of it."""
+
+import collections
+import functools
+import re
+from typing import NamedTuple
+
+from .commands import host_perf
+
+TRUNCATED, PARTIAL = 1, 4
+
+BAD_PACKET = re.compile(r"I_(BAD|RESERVED|INVALID|UNKNOWN)")
+DECODER_ERROR = re.compile(r"OCSD_ERR|DCD_ETM|PKTP_ETM")
+# The vDSO is in no file on the host, so the decoder skips it.
+VDSO_WARNING = re.compile(r"CS ETM Trace: Missing DSO.*\n.*\n(.* not found .* in \S*vdso\S*\n)+")
+
+
+class Gap(NamedTuple):
+    calls_before: int
+    cpu: int
+    cause: str
+
+
+class Packet(NamedTuple):
+    index: int
+    kind: str
+    text: str
+
+
+class Instruction(NamedTuple):
+    address: int
+    symbol: str
+    offset: int
+    file: str
+
+
+class Recording:
+    """stock chooses the perf that reads it, unless a method is told otherwise."""
+
+    def __init__(self, path, stock=False, expected_warning=None):
+        self.path, self.stock, self.expected_warning = path, stock, expected_warning
+
+    @property
+    def log(self):
+        """What perf record said."""
+        return self.path.with_suffix(".log").read_text()
+
+    @property
+    def output(self):
+        """What the command printed."""
+        return self.path.with_suffix(".out").read_text()
+
+    def script(self, *arguments, stock=None, status=0):
+        return host_perf("script", "-i", self.path, *arguments, status=status,
+                         stock=self.stock if stock is None else stock)
+
+    def counter(self, name):
+        values = re.findall(rf"/{name}:(\d+)", self.path.with_suffix(".stats").read_text())
+        half = len(values) // 2
+        return sum(map(int, values[half:])) - sum(map(int, values[:half]))
+
+    def aux_records(self):
+        """The size and flags of each PERF_RECORD_AUX."""
+        dump = self.script("--no-itrace", "-D").stdout
+        return [(int(size, 16), int(flags, 16)) for size, flags in
+                re.findall(r"PERF_RECORD_AUX offset: \S+ size: (\S+) flags: (\S+)", dump)]
+
+    # For recordings of perf's callloop workload
+
+    def calls(self, *arguments, stock=None):
+        """How many times each thread made the workload's call, and whether perf saw gaps."""
+        result = self.script("--itrace=c", "-F", "tid,event,ip,sym,symoff", *arguments, stock=stock)
+        assert "OCSD_ERR" not in result.stdout + result.stderr
+        samples = collections.Counter(tuple(line.split()[::3])
+                                      for line in result.stdout.splitlines()
+                                      if "callloop_thread" in line and "branches" in line)
+        call_site = samples.most_common(1)[0][0][1] if samples else None
+        per_thread = [count for (_, site), count in samples.items() if site == call_site]
+        return per_thread, "AUX data" in result.stderr
+
+    def calls_beside_the_kernel(self):
+        """The host has no kernel image, so perf labels a call that is interrupted on arrival as
+        the interrupt's return. Count the branches from the call site, whatever their label."""
+        result = self.script("--itrace=b", "-F", "ip,flags")
+        samples = collections.Counter(result.stdout.splitlines())
+        call_site = next(line for line, _ in samples.most_common() if "call" in line).split()[-1]
+        return (sum(count for line, count in samples.items() if line.endswith(call_site)),
+                "AUX data" in result.stderr)
+
+    def gaps(self):
+        """The errors that perf script shows, and the calls of all threads together."""
+        lines = self.script("--itrace=ce", "-F", "ip,sym,symoff").stdout.splitlines()
+        in_loop = collections.Counter(line.split()[1] for line in lines
+                                      if "callloop_thread" in line)
+        call_site = in_loop.most_common(1)[0][0] if in_loop else None
+        calls, gaps = 0, []
+        for line in lines:
+            if line.split()[-1] == call_site:
+                calls += 1
+            elif found := re.search(r"instruction trace error.* cpu (-?\d+) .*: (.*)", line):
+                gaps.append(Gap(calls, int(found[1]), found[2]))
+        return gaps, calls
+
+    # These fail on a decoder error, or on a warning that is not expected
+
+    def _clean_script(self, *arguments):
+        result = self.script(*arguments)
+        assert not DECODER_ERROR.search(result.stdout)
+        for warning in VDSO_WARNING.sub("", result.stderr).split("Warning:\n"):
+            if warning.strip():
+                assert self.expected_warning and warning.startswith(self.expected_warning), warning
+        return result.stdout
+
+    @functools.cached_property
+    def packets(self):
+        dump = self._clean_script("--dump-raw-trace")
+        assert not BAD_PACKET.search(dump)
+        return [Packet(int(index), kind, text) for index, kind, text
+                in re.findall(r"Idx:(\d+); ID:\w+;\s+I_(\w+) : (.*)", dump)]
+
+    def count(self, kind):
+        return sum(packet.kind == kind for packet in self.packets)
+
+    def levels(self):
+        """Return the exception levels that the context packets name."""
+        return {int(level) for packet in self.packets
+                for level in re.findall(r"Ctxt: AArch64,EL(\d)", packet.text)}
+
+    @functools.cached_property
+    def instructions(self):
+        lines = self._clean_script("--itrace=i1i", "-F", "ip,sym,symoff,dso")
+        return [Instruction(int(address, 16), symbol, int(offset or "0", 16), file)
+                for address, symbol, offset, file
+                in re.findall(r"(?m)^ *(\w+) (\S+?)(?:\+0x(\w+))? \((.*)\)$", lines)]
+
+    def addresses(self):
+        """Return the address of each instruction, which is faster than the above."""
+        return [int(word, 16) for word in self._clean_script("--itrace=i1i", "-F", "ip").split()]
+
+    def addresses_in(self, program):
+        return [insn.address for insn in self.instructions if insn.file.endswith(f"/{program}")]
