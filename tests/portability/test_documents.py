@@ -11,8 +11,6 @@ from tooling.git import git
 
 pytestmark = [pytest.mark.stress, pytest.mark.release]
 
-pytestmark = pytest.mark.stress
-
 # Debian's Sphinx, even if another Python comes first in PATH
 ENVIRONMENT = {**os.environ, "PATH": f"/usr/bin:{os.environ['PATH']}", "MAKEFLAGS": ""}
 

@@ -14,8 +14,6 @@ from tooling.ports import PORTS
 
 pytestmark = [pytest.mark.stress, pytest.mark.release]
 
-pytestmark = pytest.mark.stress
-
 X86_INIT = f"""#!/busybox sh
 /busybox mkdir /bin /proc /sys /tmp
 /busybox --install -s /bin
