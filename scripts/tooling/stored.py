@@ -123,7 +123,8 @@ class Project:
                 else:
                     series.patches.append(self._read_patch(entry, group))
             except FileNotFoundError as error:
-                raise Failure(f"{order}:{number} lists {error.filename}, which does not exist. "
+                missing = Path(error.filename).relative_to(self.home)
+                raise Failure(f"{order}:{number} lists {missing}, which does not exist. "
                               "Put it there, or remove the line.") from error
         return series
 

@@ -37,6 +37,13 @@ def test_a_missing_file_is_named(checkout):
     assert "lists drivers/new.c, which does not exist" in checkout.series("assemble", status=2)
 
 
+def test_a_patch_outside_its_group_is_told_where_to_go(checkout):
+    checkout.put_in_groups(one="add-new")
+    (checkout.root / "patches/one/add-new.patch").rename(checkout.root / "patches/add-new.patch")
+    assert "lists patches/one/add-new.patch, which does not exist. Put it there" in \
+        checkout.series("assemble", status=2)
+
+
 def test_the_users_own_tarball_stays_in_use(checkout):
     own = checkout.tarball({"core.c": checkout.git("show", "base:core.c") + "\n",
                             "other.c": "own\n"}, "my own.tar")
