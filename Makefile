@@ -11,8 +11,8 @@ export SERIES_VERSION := $(value VERSION)
 
 define HELP
 make demo [CMD=...]      Trace a program on the emulated board  20 min at first, then 40 s
-make test [T=pattern]    Lint and all tests                     36 min at first, then 11 min
-make stress [T=pattern]  The tests that are too slow for that   3 hours
+make test [T=pattern]    Lint, and tests on the patched kernel  36 min at first, then 11 min
+make stress [T=pattern]  Slow tests, and those on other kernels 3 hours
 make bench [T=name]      Figures, patched beside stock          12 min
 make lint                Round trip, checkpatch, sparse, ...    3 min
 make all                 Build all that scripts/vm can boot     45 min at first
@@ -51,7 +51,7 @@ test stress:
 
 bench:
 	scripts/install-packages build bench
-	scripts/build for-test
+	scripts/build for-bench
 	PYTHONPATH=tests /usr/bin/python3 -m bench "$$TEST_PATTERN"
 
 lint:

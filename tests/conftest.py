@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Fixtures for running things on the board, and the rule that a skip is a failure."""
+"""Fixtures for running things on the board, and two rules.
+
+A skip is a failure, and only a test that is marked as stress may boot a second kernel.
+"""
 
 import collections
 import os
 
 import pytest
 from helpers import board, commands
+
+KERNELS = ["patched", pytest.param("stock", marks=pytest.mark.stress)]
 
 
 @pytest.fixture(scope="session")
@@ -32,11 +37,22 @@ def record(build, tmp_path_factory):
     return lambda *arguments: board.record(tmp_path_factory.mktemp("recordings"), *arguments)
 
 
-@pytest.fixture(scope="module",
-                params=["patched", pytest.param("stock", marks=pytest.mark.stress)])
+@pytest.fixture(scope="module", params=KERNELS)
 def stock(request):
     """The vm options for the stock kernel, on which a test must see its bug. Else empty."""
     return ["--stock", "--expect-errors"] if request.param == "stock" else []
+
+
+@pytest.fixture(scope="module", params=KERNELS)
+def each_kernel(request):
+    """The vm options for each kernel in turn, for a test that must pass on both."""
+    return ["--stock"] if request.param == "stock" else []
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    # A hook, since a fixture would run after those of wider scope have booted.
+    board.other_kernels_allowed = item.get_closest_marker("stress") is not None
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -22,10 +22,17 @@ TARGETS: dict[str, Callable[[], None]] = {
 }
 
 _SANITIZED = ("perf-address", "perf-thread")
+
+
+def _all_but(*names: str) -> list[str]:
+    return [name for name in TARGETS if name not in names]
+
+
 GROUPS = {
-    "for-test": [name for name in TARGETS if name not in ("kernel-debug", *_SANITIZED)],
-    "all": [name for name in TARGETS if name not in _SANITIZED],
-    "for-stress": list(TARGETS),
+    "for-test": _all_but("kernel-stock", "kernel-debug", *_SANITIZED),
+    "for-bench": _all_but("kernel-debug", *_SANITIZED),
+    "all": _all_but(*_SANITIZED),
+    "for-stress": _all_but(),
 }
 
 

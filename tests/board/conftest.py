@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Fixtures that record with the unpatched kernel and perf, and decode on the host."""
+"""Fixtures that record with unpatched perf on each kernel, and decode on the host."""
 
 import dataclasses
 from pathlib import Path
@@ -22,8 +22,8 @@ class Share:
         return (self.folder / name).read_text()
 
 
-@pytest.fixture(scope="session")
-def boot(vm, tmp_path_factory):
+@pytest.fixture(scope="module")
+def boot(vm, each_kernel, tmp_path_factory):
     """boot(script, option, ...): run a script, and return what it left in /share.
 
     In the script, `record NAME ARG...` runs perf record.
@@ -33,6 +33,6 @@ def boot(vm, tmp_path_factory):
         # perf decodes with a process's last mappings, so keep those of each exec from overlapping.
         vm('echo 33 >/proc/sys/vm/mmap_rnd_bits\n'
            'record() { perf-stock record -q -N -B -o "/share/$1.data" "${@:2}" >/dev/null; }\n'
-           + script, "--stock", *options, share=share)
+           + script, *each_kernel, *options, share=share)
         return Share(share, expected_warning)
     return run

@@ -66,7 +66,7 @@ def monitor(path, *commands):
 def run_logged(vm, share, perf_options, *vm_options):
     """Record gzip into share/perf.data while QEMU logs into share/exec.log."""
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        guest = pool.submit(vm, f"OPTIONS='{perf_options}'\n{SCRIPT}", "--stock",
+        guest = pool.submit(vm, f"OPTIONS='{perf_options}'\n{SCRIPT}",
                             "--cpus", 2, *vm_options, "--qemu-arg=-qmp",
                             f"--qemu-arg=unix:{share}/qmp,server=on,wait=off",
                             share=share, timeout=200)
@@ -111,9 +111,9 @@ def read_log(path):
     # By the wall clock, a logged kernel would do nothing but handle ticks.
     ("-e cs_etm// --kcore", ["--qemu-arg=-icount", "--qemu-arg=shift=5"]),
 ], ids=["user", "user-and-kernel"])
-def test_decode_equals_execution_log(vm, tmp_path_factory, perf_options, vm_options):
+def test_decode_equals_execution_log(vm, each_kernel, tmp_path_factory, perf_options, vm_options):
     share = tmp_path_factory.mktemp("share")
-    run_logged(vm, share, perf_options, *vm_options)
+    run_logged(vm, share, perf_options, *each_kernel, *vm_options)
     executed, exceptions = read_log(share / "exec.log")
     (share / "exec.log").unlink()
 

@@ -17,6 +17,7 @@ def test_no_upstream_test_is_left_out(build):
     assert {script.name for script in folder.glob("*.sh")} == set(TITLES)
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("script", TITLES)
 def test_upstream(vm, script):
     result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", "--stock", *OPTIONS.get(script, []))

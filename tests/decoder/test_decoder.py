@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Recordings that stock perf decodes only in part. All are made on the stock kernel."""
+"""Recordings that stock perf decodes only in part. The kernel has no part in it."""
 
 import shutil
 import struct
@@ -14,7 +14,7 @@ TRCCONFIGR_OFFSET, TRCCONFIGR_TS = 24, 1 << 11
 
 
 @pytest.fixture(scope="module")
-def recordings(record):
+def recordings(record, each_kernel):
     return record(f"""
         record untimed -e cs_etm/timestamp=0/u -- {LOOP} {CALLS}
         record two-cpus -e cs_etm//u -C 1,2 --synth=no -- \
@@ -23,7 +23,7 @@ def recordings(record):
             sh -c '/bin/true; /bin/true; /bin/true; exec {LOOP} {CALLS} 2'
         perf record -o - -e cs_etm//u -- {LOOP} {CALLS} 2 | cat >pipe.data
         perf record -o - -e cs_etm//u --per-thread -- {LOOP} {CALLS} | cat >thread-pipe.data
-    """, "--stock", "--icount")
+    """, "--icount", *each_kernel)
 
 
 def test_trace_ahead_of_the_first_timestamp(recordings):

@@ -10,9 +10,17 @@ from .recording import Recording
 
 PROGRAMS = ROOT / "tests/programs"
 
+# The options of scripts/vm that boot a kernel which make test does not build
+OTHER_KERNELS = {"--stock", "--debug", "--config"}
+# conftest.py clears this for each test that is not marked as stress.
+other_kernels_allowed = True
+
 
 def vm(script, *options, share=None, status=0, timeout=600):
     """vm(script, "--stock", ..., share=folder): run a bash script in the guest."""
+    others = OTHER_KERNELS & {str(option).partition("=")[0] for option in options}
+    assert other_kernels_allowed or not others, \
+        f"make test builds no kernel for {' '.join(sorted(others))}: use pytest.mark.stress"
     return checked([ROOT / "scripts/vm", "--timeout", str(timeout), *map(str, options),
                     *(["--share", share] if share else []), "--", "bash", "-ec", script],
                    status, env={**os.environ, "VM_NO_BUILD": "1"})

@@ -34,12 +34,21 @@ def test_no_command_gives_a_root_shell(build):
     assert b"user 0" in output and shell.returncode == 3
 
 
-def test_options_choose_the_kernel_and_the_machine(vm):
+@pytest.mark.parametrize("options, expected", [
+    ([], "4\nstarted at EL2\nmarker=1\n2\n"),
+    (["--el1", "--cpus", 2], "2\nstarted at EL1\nmarker=1\n2\n"),
+    pytest.param(["--stock"], "4\nstarted at EL2\nmarker=1\n0\n", marks=pytest.mark.stress),
+], ids=["default", "machine", "stock"])
+def test_options_choose_the_kernel_and_the_machine(vm, options, expected):
     script = """nproc; dmesg | grep -o 'started at EL.'; grep -o marker=1 /proc/cmdline
         ls /sys/bus/event_source/devices/cs_etm/format | grep -c stream || true"""
-    assert vm(script, "--append", "marker=1").stdout == "4\nstarted at EL2\nmarker=1\n2\n"
-    assert vm(script, "--append", "marker=1", "--stock", "--el1", "--cpus", 2).stdout == \
-        "2\nstarted at EL1\nmarker=1\n0\n"
+    assert vm(script, "--append", "marker=1", *options).stdout == expected
+
+
+@pytest.mark.parametrize("option", ["--stock", "--debug", "--config=fragment"])
+def test_a_second_kernel_is_refused_without_the_stress_mark(vm, option):
+    with pytest.raises(AssertionError, match="use pytest.mark.stress"):
+        vm("true", option)
 
 
 def test_under_icount_no_time_passes_while_the_host_works_on_a_file(vm, tmp_path):

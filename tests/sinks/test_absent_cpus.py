@@ -67,6 +67,7 @@ def test_the_rest_of_the_group_follows(partial, name):
     assert partial[name].calls()[0] == [CALLS]
 
 
+@pytest.mark.stress
 def test_a_stock_recording_of_such_a_cpu_decodes(record):
     recording = record(f"""
         set_online 0 2

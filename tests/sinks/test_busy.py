@@ -76,6 +76,7 @@ def test_tracing_starts_once_the_sink_is_free(contention, mode, term):
         assert [lost for lost, _ in itertools.groupby(slices)] in ([False], [False, True, False])
 
 
+@pytest.mark.stress
 def test_stock_does_not_wait(vm):
     result = vm("""
         perf record -o /dev/null -e cs_etm//u -- perf record -o /dev/null -a -e cs_etm//u true

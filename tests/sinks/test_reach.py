@@ -90,6 +90,7 @@ def test_perf_list_shows_the_sinks(case):
     assert f"Trace to {sink} from CPUs 2-3" in recordings["never"].output
 
 
+@pytest.mark.stress
 def test_our_perf_on_the_stock_kernel(record):
     recordings = record(f"""{script("tmc_etf1", "")}
         if perf-stock record -o /tmp/refused -e $event -- true 2>default.out; then exit 1; fi

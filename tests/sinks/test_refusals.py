@@ -3,8 +3,6 @@
 
 import re
 
-import pytest
-
 # Stock perf makes no checks of its own, and -vv shows the kernel's answer.
 TRY = """
     dmesg -c >/dev/null
@@ -43,9 +41,8 @@ def test_options_and_names(vm):
           "--el1")
 
 
-@pytest.mark.parametrize("kernel", [[], ["--stock"]], ids=["patched", "stock"])
-def test_a_link_with_no_driver(vm, kernel):
+def test_a_link_with_no_driver(vm, each_kernel):
     message = r"cannot reach tmc_etr0.*b200000\.replicator has no driver.*@tmc_etf0"
     check(vm, [(f"-e cs_etm/@tmc_etr0{stream}/u", message, ENOLINK)
-               for stream in ([""] if kernel else ["", ",stream"])],
-          "--append", "initcall_blacklist=replicator_init", *kernel)
+               for stream in ([""] if each_kernel else ["", ",stream"])],
+          "--append", "initcall_blacklist=replicator_init", *each_kernel)

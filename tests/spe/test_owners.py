@@ -65,6 +65,7 @@ def test_no_sample_is_wrong(patched, mode, output):
     assert has_context_packets(recording) == mode.startswith("root")
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("mode", ["root", "user", "namespace"])
 def test_files_from_stock_are_read_rightly(stock_kernel_at_el1, mode):
     recording = stock_kernel_at_el1[f"{mode}-file"]
@@ -73,6 +74,7 @@ def test_files_from_stock_are_read_rightly(stock_kernel_at_el1, mode):
     assert has_context_packets(recording) == (mode != "user")
 
 
+@pytest.mark.stress
 @pytest.mark.parametrize("mode", ["user", "namespace"])
 def test_stock_perf_fails(stock_kernel_at_el1, mode):
     right, wrong = ownership(stock_kernel_at_el1[f"{mode}-file"], stock=True)

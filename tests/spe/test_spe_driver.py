@@ -13,12 +13,12 @@ def test_a_process_that_drops_root_can_fork(vm, stock):
     assert (result.stdout == "forked\n") == (not stock), result.stderr
 
 
-def test_filters_and_what_is_sampled(record):
+def test_filters_and_what_is_sampled(record, each_kernel):
     recordings = record("""
         for filter in load store branch; do
             RECORDER=perf-stock record $filter \
                 -e arm_spe/${filter}_filter=1,period=8192,jitter=1/u -- perf-stock test -w datasym 1
-        done""", "--stock", "--cpus", 2)
+        done""", "--cpus", 2, *each_kernel)
     for name, packet in (("load", "LD"), ("store", "ST"), ("branch", "B")):
         dump = recordings[name].script("-D", stock=True).stdout
         assert "Bad packet" not in dump
@@ -35,6 +35,7 @@ def upstream(vm, title, prefix, *options):
     assert re.search(rf"(?m){title} *: Ok$", stdout) and "SKIP" not in stdout, stdout
 
 
+@pytest.mark.stress
 def test_upstream_fork_test(vm):
     # It wants a wake-up each second. Root's larger buffer takes 2 billion instructions to get one.
     upstream(vm, "Check Arm SPE doesn't hang when there are forks", NOBODY, "--icount")

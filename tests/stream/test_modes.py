@@ -56,6 +56,7 @@ def test_the_config_key_gives_way(recordings, name):
     assert "Cannot stream" not in recordings[name].log
 
 
+@pytest.mark.stress
 def test_the_config_key_on_a_stock_kernel(record):
     recording = record(f"""
         perf config cs-etm.stream=true
