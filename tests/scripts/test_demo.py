@@ -14,8 +14,7 @@ def test_streaming_keeps_more_and_the_report_has_symbols(build):
     stdout = demo().stdout
     plain, stream = (int(count.replace(",", ""))
                      for count in re.findall(r"([\d,]+) instructions", stdout))
-    # A plain recording keeps one buffer for each time slice, and their number varies.
-    assert stream > plain > 0
+    assert stream > 3 * plain > 0
     before_stream, _, after_stream = stdout.partition("cs_etm/stream/u")
     assert "AUX data lost" in before_stream
     assert "AUX data" not in after_stream and "CS ETM" not in after_stream

@@ -12,6 +12,7 @@ from helpers.recording import Recording
 pytestmark = [pytest.mark.stress, pytest.mark.release]
 
 SECONDS = 15 * 60
+CALLS, THREADS = 30000, 2
 
 ALLOW_FAULTS = """
     mount -t debugfs none /sys/kernel/debug
@@ -29,7 +30,10 @@ FIND_LEAKS = """
 
 SCRIPT = f"""
     devices=/sys/bus/coresight/devices
-    work="{LOOP} 30000 2 3000"
+    # perf decodes with a process's last mappings, so keep those of each exec from overlapping.
+    echo 33 >/proc/sys/vm/mmap_rnd_bits
+    # With -a, one job's trace has the other's loop too. The number of calls tells them apart.
+    work="{LOOP} {CALLS} {THREADS} 3000" spe_work="{LOOP} {CALLS - 1} {THREADS} 3000"
     scopes=("" "-a --synth=no" --per-thread)
 
     # perf may be refused, as when a CPU leaves under it. Only what it finishes is kept.
@@ -42,7 +46,7 @@ SCRIPT = f"""
         return $status
     }}
     stream() {{ keep stream -e cs_etm/stream/u -m,256K ${{scopes[round % 3]}} -- $work; }}
-    spe() {{ keep spe -e arm_spe//u -m,256K ${{scopes[round % 2]}} -- $work; }}
+    spe() {{ keep spe -e arm_spe//u -m,256K ${{scopes[round % 2]}} -- $spe_work; }}
     counting() {{ perf stat -a -e '{{cycles,cs}},sched:sched_wak*' -o /dev/null -- sleep 2; }}
     hotplug() {{
         local online=/sys/devices/system/cpu/cpu$((1 + RANDOM % 2))/online
@@ -87,7 +91,7 @@ SCRIPT = f"""
 
     # Nothing is left holding the hardware.
     round=last
-    keep alone -e cs_etm/stream/u -- {LOOP} 30000
+    keep alone -e cs_etm/stream/u -- {LOOP} {CALLS}
 """
 
 
@@ -107,7 +111,26 @@ def test_a_failed_allocation_gives_enomem(run_without_leaks):
     assert re.findall(r"cs_etm \d\d+ (.*)", stdout) == ["ENOMEM"] * 2, stdout
 
 
-def test_all_features_at_once(run_without_leaks, host_perf, tmp_path):
+def judge_stream(recording):
+    """Every call is there, or else the file shows a gap: other jobs take the sink."""
+    per_thread = int(recording.path.stem.partition("-")[2]) % 3 == 2
+    calls, _ = recording.calls()
+    causes = {gap.cause for gap in recording.gaps()[0]}
+    if "Trace could not be decoded" in causes or max(calls, default=0) > CALLS:
+        return f"corrupt: {calls}, {causes}"
+    if calls.count(CALLS) == (1 if per_thread else THREADS):
+        return "whole"
+    return "flagged" if causes else f"silent loss: {calls}"
+
+
+def judge_spe(recording):
+    result = recording.script("--itrace=i1i", "-F", "ip,sym")
+    if "Bad packet" in recording.script("-D").stdout:
+        return "corrupt"
+    return "whole" if "callloop" in result.stdout else "no samples of the workload"
+
+
+def test_all_features_at_once(run_without_leaks, tmp_path):
     stdout = run_without_leaks(SCRIPT)
     rounds = collections.Counter(re.findall(r"done: (\w+)", stdout))
     print(rounds)
@@ -115,10 +138,11 @@ def test_all_features_at_once(run_without_leaks, host_perf, tmp_path):
     faults = re.findall(r"failed allocations: (\w+) (\d+)", stdout)
     assert max(int(count) for name, count in faults if name == "cs_etm") > 10, faults
 
-    decoded = collections.Counter()
-    for path in tmp_path.glob("*.data"):
-        samples = host_perf("script", "-i", path, "--itrace=i1000i", "-F", "ip,sym").stdout
-        decoded[path.name.partition("-")[0]] += "callloop" in samples
-    print(decoded)
-    assert decoded["stream"] and decoded["spe"]
-    assert Recording(tmp_path / "alone-last.data").calls() == ([30000], False)
+    for job, judge in (("stream", judge_stream), ("spe", judge_spe)):
+        verdicts = {path.name: judge(Recording(path)) for path in tmp_path.glob(f"{job}-*.data")}
+        print(job, collections.Counter(verdicts.values()))
+        assert len(verdicts) == rounds[job]
+        assert not {name: verdict for name, verdict in verdicts.items()
+                    if verdict not in ("whole", "flagged")}
+        assert "whole" in verdicts.values()
+    assert Recording(tmp_path / "alone-last.data").calls() == ([CALLS], False)

@@ -36,9 +36,8 @@ def test_a_cpu_that_traces_user_space_sleeps(recordings):
 
 
 def test_a_cpu_that_traces_the_kernel_wakes_seldom(recordings):
-    # Four busy CPUs would swap about 1000 times a second, and idle ones 140. Starting the
-    # commands around the quiet second adds to that, more so on a busy host.
-    assert wakeups(recordings["kernel"])[0] < 300
+    # Four busy CPUs would swap about 1000 times a second, and idle ones 140.
+    assert wakeups(recordings["kernel"])[0] < 200
 
 
 def test_the_burst_is_whole(recordings):

@@ -4,6 +4,7 @@
 import re
 
 import pytest
+from helpers.guest import LOOP
 from helpers.upstream_tests import TITLES
 
 
@@ -31,6 +32,26 @@ def test_upstream_tests_20_times(vm):
     names = " ".join(f"'{title}'" for title in TITLES.values())
     verdicts, output = results(vm, f"--runs-per-test 20 {names}", "--icount", timeout=14400)
     assert verdicts == ["Ok"] * 20 * len(TITLES), output
+
+
+def test_the_shell_tests_retry_only_after_an_overrun(vm):
+    wrap, overrun = vm(f"""
+        . /usr/libexec/perf-core/tests/shell/lib/coresight_stream.sh
+        (record_without_loss 1 -e cs_etm/stream_period=100000/u --per-thread) || echo status $?
+        echo ====
+
+        # For one run, the workload stops its parent, perf.
+        perf() {{
+            unset -f perf
+            perf "${{@:1:7}}" -- sh -c 'kill -STOP $PPID; {LOOP} 200000; kill -CONT $PPID'
+        }}
+        record_without_loss 1 -e cs_etm/stream/u --realtime=1""", "--icount").stdout.split("====")
+
+    def steps(output):
+        return re.findall(r"(?m)^(Recording|Retrying after an overrun|FAIL: .*|status .*)", output)
+
+    assert steps(wrap) == ["Recording", "FAIL: a buffer wrapped before it was swapped", "status 1"]
+    assert steps(overrun) == ["Recording", "Retrying after an overrun", "Recording"]
 
 
 def test_upstream_tests_that_check_the_decoder_exactly(vm):

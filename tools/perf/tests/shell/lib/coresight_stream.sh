@@ -24,30 +24,42 @@ fail() {
 	exit 1
 }
 
-losses() {
-	cat /sys/bus/coresight/devices/*/stream/{wraps,overruns}
+counter() {
+	cat /sys/bus/coresight/devices/*/stream/"$1"
 }
 
 # record_without_loss THREADS OPTION...: sets aux_kb and calls.
 #
-# A small area keeps the decoding short, but a fast or busy system can fill it
-# before perf empties it. So each attempt has more room, or sleeps more often.
+# A small area keeps the decoding short. The driver needs about 100 KiB of it
+# for each busy CPU, and must then swap before a buffer wraps: a wrap fails.
+#
+# An overrun means that perf was too slow to empty the area, which depends on
+# the system. Only then is the run repeated, with a workload that sleeps more.
 record_without_loss() {
-	local threads=$1 calls_per_kb=6250 attempt burst before
+	local threads=$1 calls_per_kb=6250 cpus burst wraps overruns
 	shift
 
-	for attempt in 128:1000000 128:2000 128:500 256:500 256:200 1024:200 4096:100; do
-		aux_kb=${attempt%:*}
-		burst=${attempt#*:}
-		calls=$((aux_kb * calls_per_kb / threads))
-		echo "Recording $threads x $calls calls in bursts of $burst: -m,${aux_kb}K $*"
-		before=$(losses)
+	cpus=$(nproc)
+	aux_kb=128
+	while ((aux_kb < 100 * (threads < cpus ? threads : cpus))); do
+		aux_kb=$((2 * aux_kb))
+	done
+	calls=$((aux_kb * calls_per_kb / threads))
+
+	for burst in $calls 2000 200; do
+		if [ "$burst" != $calls ]; then
+			echo "Retrying after an overrun, with a sleep every $burst calls"
+		fi
+		echo "Recording $threads x $calls calls: -m,${aux_kb}K $*"
+		wraps=$(counter wraps)
+		overruns=$(counter overruns)
 		perf record -o "$tmpdir/data" -m",${aux_kb}K" "$@" -- \
 			perf test -w callloop $calls "$threads" "$burst" > "$tmpdir/log" 2>&1 ||
 			fail "perf record"
-		[ "$(losses)" != "$before" ] || return 0
+		[ "$(counter wraps)" = "$wraps" ] || fail "a buffer wrapped before it was swapped"
+		[ "$(counter overruns)" != "$overruns" ] || return 0
 	done
-	fail "the driver lost trace every time"
+	fail "perf was too slow to empty the AUX area every time"
 }
 
 # test_whole_run THREADS OPTION...: with 20 times more trace than the AUX area
