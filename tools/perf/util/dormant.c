@@ -11,15 +11,15 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
-#include <sys/resource.h>
 #include <api/fs/fs.h>
 #include <linux/kernel.h>
-#include <linux/sizes.h>
 
 #include "cpumap.h"
-#include "event.h"
+#include "debug.h"
 #include "evlist.h"
+#include "evlist-room.h"
 #include "evsel.h"
 #include "perf.h"
 #include "perf-sys.h"
@@ -28,8 +28,18 @@
 #include "record.h"
 #include "target.h"
 
-/* More than the default buffers of one CPU, with an AUX area */
-#define LOCKED_PER_CPU SZ_1M
+bool dormant__skip_offline_cpus;
+
+/* What is known of the offline CPUs that each PMU accepts */
+struct pmu_probes {
+	struct pmu_probe {
+		const struct perf_pmu *pmu;
+		u32 type;
+		bool cpu_wide;
+		struct perf_cpu_map *cpus;
+	} *array;
+	int nr;
+};
 
 bool cpu__is_offline(struct perf_cpu cpu)
 {
@@ -48,40 +58,46 @@ static void add_cpu(struct perf_cpu_map **cpus, struct perf_cpu cpu)
 	perf_cpu_map__put(one);
 }
 
-static struct perf_cpu_map *offline_cpus(void)
+static void replace_cpus(struct perf_cpu_map **cpus, struct perf_cpu_map *new_cpus)
 {
-	struct perf_cpu_map *present = perf_cpu_map__new_present_cpus();
-	struct perf_cpu_map *online = cpu_map__online(), *offline = NULL;
+	perf_cpu_map__put(*cpus);
+	*cpus = new_cpus;
+}
+
+/* Unlike perf_cpu_map__intersect(), these take and give NULL for no CPUs. */
+static struct perf_cpu_map *select_cpus(struct perf_cpu_map *from, struct perf_cpu_map *others,
+					bool among_others)
+{
+	struct perf_cpu_map *selected = NULL;
 	struct perf_cpu cpu;
 	unsigned int idx;
 
-	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, present) {
-		if (!perf_cpu_map__has(online, cpu))
-			add_cpu(&offline, cpu);
+	perf_cpu_map__for_each_cpu_skip_any(cpu, idx, from) {
+		if (perf_cpu_map__has(others, cpu) == among_others)
+			add_cpu(&selected, cpu);
 	}
+
+	return selected;
+}
+
+static struct perf_cpu_map *cpus_among(struct perf_cpu_map *from, struct perf_cpu_map *others)
+{
+	return select_cpus(from, others, /*among_others=*/true);
+}
+
+static struct perf_cpu_map *cpus_except(struct perf_cpu_map *from, struct perf_cpu_map *others)
+{
+	return select_cpus(from, others, /*among_others=*/false);
+}
+
+static struct perf_cpu_map *offline_cpus(void)
+{
+	struct perf_cpu_map *present = perf_cpu_map__new_present_cpus();
+	struct perf_cpu_map *online = cpu_map__online(), *offline = cpus_except(present, online);
 
 	perf_cpu_map__put(present);
 	perf_cpu_map__put(online);
 	return offline;
-}
-
-/* More buffers must not break a recording that works without them. */
-static bool has_room_for_buffers(const struct record_opts *opts, int nr_cpus)
-{
-	struct rlimit limit;
-	int dormant;
-
-	if (perf_event_paranoid_check(-1))
-		return true;
-
-	if (opts->mmap_pages != UINT_MAX || opts->auxtrace_mmap_pages)
-		return false;
-
-	/* Such a kernel's allowance includes the offline CPUs. */
-	if (!sysfs__read_int("bus/event_source/devices/software/caps/dormant", &dormant))
-		return true;
-
-	return !getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur / LOCKED_PER_CPU > (u64)nr_cpus;
 }
 
 /* With no core PMU, as in many virtual machines, cycles will fall back to a clock. */
@@ -102,24 +118,9 @@ static bool pmu_has_dormant(struct evsel *evsel)
 	return pmu && perf_pmu__file_exists(pmu, "caps/dormant");
 }
 
-/*
- * A PMU's own list of CPUs does not settle this: some list only those that are
- * online, and some refuse one that has never been.
- */
 static bool opens_on(struct evsel *evsel, struct perf_cpu cpu, bool cpu_wide)
 {
 	struct perf_event_attr attr = evsel->core.attr;
-
-	if (cpu_wide && !attr.allow_dormant)
-		return false;
-
-	/* Off-CPU profiling makes this a CPU event later. */
-	if (!cpu_wide && evsel__is_bpf_output(evsel))
-		return false;
-
-	if (is_software(evsel) || attr.type == PERF_TYPE_TRACEPOINT ||
-	    attr.type == PERF_TYPE_BREAKPOINT)
-		return true;
 
 	attr.size = sizeof(attr);
 	attr.disabled = 1;
@@ -141,20 +142,69 @@ static bool opens_on(struct evsel *evsel, struct perf_cpu cpu, bool cpu_wide)
 	return false;
 }
 
-/* The members of a group must have the same CPUs. */
-static bool group_opens_on(struct evsel *evsel, struct perf_cpu cpu, bool cpu_wide)
+/* Such an event says nothing about its PMU. */
+static bool fails_when_online(struct evsel *evsel, bool cpu_wide)
 {
-	struct evsel *leader = evsel__leader(evsel), *member;
+	struct perf_cpu_map *online = cpu_map__online();
+	struct perf_cpu_map *own = cpus_among(evsel->core.pmu_cpus ?: online, online);
+	bool fails = own && !opens_on(evsel, perf_cpu_map__cpu(own, 0), cpu_wide);
 
-	if (leader->core.nr_members <= 1)
-		return opens_on(evsel, cpu, cpu_wide);
+	perf_cpu_map__put(own);
+	perf_cpu_map__put(online);
+	return fails;
+}
 
-	for_each_group_evsel(member, leader) {
-		if (evsel__is_non_perf_event_open_pmu(member) || !opens_on(member, cpu, cpu_wide))
-			return false;
+/*
+ * A PMU's own list of CPUs does not settle this: some list only those that are
+ * online, and some refuse one that has never been. So try each CPU, but only
+ * with the first event of a PMU. For the others one CPU is enough.
+ */
+static struct perf_cpu_map *probe_cpus(struct evsel *evsel, struct perf_cpu_map *offline,
+				       bool cpu_wide, struct pmu_probes *probes)
+{
+	struct pmu_probe probe = { evsel__find_pmu(evsel), evsel->core.attr.type, cpu_wide };
+	struct pmu_probe *known;
+	struct perf_cpu cpu;
+	unsigned int idx;
+
+	for (int i = 0; i < probes->nr; i++) {
+		known = &probes->array[i];
+		if (known->pmu != probe.pmu || known->type != probe.type ||
+		    known->cpu_wide != cpu_wide)
+			continue;
+
+		if (!known->cpus || !opens_on(evsel, perf_cpu_map__cpu(known->cpus, 0), cpu_wide))
+			return NULL;
+
+		return perf_cpu_map__get(known->cpus);
 	}
 
-	return true;
+	/* The CPUs of an AUX event also depend on its options, such as its sink. */
+	if (!evsel__is_aux_event(evsel) && fails_when_online(evsel, cpu_wide))
+		return NULL;
+
+	perf_cpu_map__for_each_cpu(cpu, idx, offline) {
+		if (opens_on(evsel, cpu, cpu_wide))
+			add_cpu(&probe.cpus, cpu);
+	}
+
+	if (evsel__is_aux_event(evsel))
+		return probe.cpus;
+
+	known = reallocarray(probes->array, probes->nr + 1, sizeof(*known));
+	if (!known)
+		return probe.cpus;
+
+	probes->array = known;
+	probes->array[probes->nr++] = probe;
+	return perf_cpu_map__get(probe.cpus);
+}
+
+static void pmu_probes__exit(struct pmu_probes *probes)
+{
+	for (int i = 0; i < probes->nr; i++)
+		perf_cpu_map__put(probes->array[i].cpus);
+	free(probes->array);
 }
 
 static bool is_cpu_wide(const struct evsel *evsel, const struct evlist_hotplug *hotplug)
@@ -169,44 +219,101 @@ static void allow_dormant(struct evsel *evsel, const struct evlist_hotplug *hotp
 		evsel->core.attr.allow_dormant = pmu_has_dormant(evsel);
 }
 
-static void add_offline_cpus(struct evsel *evsel, const struct evlist_hotplug *hotplug)
+/* The offline CPUs that @evsel can be opened on */
+static struct perf_cpu_map *reachable_cpus(struct evsel *evsel,
+					   const struct evlist_hotplug *hotplug,
+					   struct pmu_probes *probes)
+{
+	const struct perf_event_attr *attr = &evsel->core.attr;
+	bool cpu_wide = is_cpu_wide(evsel, hotplug);
+
+	if (evsel->core.is_pmu_uncore || evsel__is_non_perf_event_open_pmu(evsel))
+		return NULL;
+
+	/* Off-CPU profiling makes its output event a CPU event later. */
+	if (cpu_wide ? !attr->allow_dormant : evsel__is_bpf_output(evsel))
+		return NULL;
+
+	if (is_software(evsel) || attr->type == PERF_TYPE_TRACEPOINT ||
+	    attr->type == PERF_TYPE_BREAKPOINT)
+		return perf_cpu_map__get(hotplug->offline);
+
+	return probe_cpus(evsel, hotplug->offline, cpu_wide, probes);
+}
+
+static void add_cpus(struct evsel *evsel, struct perf_cpu_map *cpus)
 {
 	struct perf_evsel *core = &evsel->core;
 	bool has_all_cpus = perf_cpu_map__equal(core->cpus, core->pmu_cpus);
-	struct perf_cpu cpu;
-	unsigned int idx;
 
-	if (!hotplug->offline || core->is_pmu_uncore || evsel__is_non_perf_event_open_pmu(evsel))
+	if (core->is_pmu_uncore || evsel__is_non_perf_event_open_pmu(evsel))
 		return;
 
-	if (perf_cpu_map__is_empty(core->pmu_cpus)) {
-		perf_cpu_map__put(core->pmu_cpus);
-		core->pmu_cpus = cpu_map__online();
+	if (perf_cpu_map__is_empty(core->pmu_cpus))
+		replace_cpus(&core->pmu_cpus, cpu_map__online());
+
+	perf_cpu_map__merge(&core->pmu_cpus, cpus);
+
+	if (has_all_cpus)
+		replace_cpus(&core->cpus, perf_cpu_map__get(core->pmu_cpus));
+}
+
+/* The members of a group must have the same CPUs. */
+static void add_offline_cpus(struct evsel *leader, const struct evlist_hotplug *hotplug,
+			     struct pmu_probes *probes)
+{
+	struct perf_cpu_map *cpus = reachable_cpus(leader, hotplug, probes);
+	bool is_group = leader->core.nr_members > 1;
+	struct evsel *member;
+
+	if (is_group) {
+		for_each_group_member(member, leader) {
+			struct perf_cpu_map *own = reachable_cpus(member, hotplug, probes);
+
+			replace_cpus(&cpus, cpus_among(cpus, own));
+			perf_cpu_map__put(own);
+		}
+
+		for_each_group_member(member, leader)
+			add_cpus(member, cpus);
 	}
 
-	perf_cpu_map__for_each_cpu(cpu, idx, hotplug->offline) {
-		if (group_opens_on(evsel, cpu, is_cpu_wide(evsel, hotplug)))
-			add_cpu(&core->pmu_cpus, cpu);
-	}
-
-	if (has_all_cpus) {
-		perf_cpu_map__put(core->cpus);
-		core->cpus = perf_cpu_map__get(core->pmu_cpus);
-	}
+	add_cpus(leader, cpus);
+	perf_cpu_map__put(cpus);
 }
 
 /* For an event that joins later, such as the one for tracking */
 void evsel__follow_hotplug(struct evsel *evsel, const struct evlist_hotplug *hotplug)
 {
+	struct pmu_probes probes = {};
+
 	allow_dormant(evsel, hotplug);
-	if (evsel->core.nr_members <= 1 && evsel__is_group_leader(evsel))
-		add_offline_cpus(evsel, hotplug);
+	if (hotplug->offline && evsel->core.nr_members <= 1 && evsel__is_group_leader(evsel))
+		add_offline_cpus(evsel, hotplug, &probes);
+
+	pmu_probes__exit(&probes);
+}
+
+static void warn_left_out(struct perf_cpu_map *cpus, const char *reason)
+{
+	char list[256];
+
+	cpu_map__snprint(cpus, list, sizeof(list));
+	pr_warning("Leaving out the offline CPU(s) %s: %s.\n"
+		   "Whatever runs there if they come online will be missed.\n", list, reason);
+}
+
+/* With --threads or --affinity, a buffer is read from its own CPU. */
+static bool reads_on_each_cpu(const struct record_opts *opts)
+{
+	return opts && (opts->threads_spec || opts->affinity != PERF_AFFINITY_SYS);
 }
 
 void evlist__follow_hotplug(struct evlist *evlist, const struct target *target,
 			    const struct record_opts *opts)
 {
 	struct evlist_hotplug *hotplug = evlist__hotplug(evlist);
+	struct pmu_probes probes = {};
 	struct evsel *evsel;
 
 	/* BPF counters are read by running a program on each CPU. */
@@ -216,18 +323,30 @@ void evlist__follow_hotplug(struct evlist *evlist, const struct target *target,
 	hotplug->cpu_wide = target__has_cpu(target) && !target__has_task(target);
 	hotplug->offline = offline_cpus();
 
-	/* With --threads or --affinity, a buffer is read from its own CPU. */
-	if (hotplug->offline && opts &&
-	    (opts->threads_spec || opts->affinity != PERF_AFFINITY_SYS ||
-	     !has_room_for_buffers(opts, perf_cpu_map__nr(hotplug->offline)))) {
-		perf_cpu_map__put(hotplug->offline);
-		hotplug->offline = NULL;
+	if (dormant__skip_offline_cpus) {
+		struct perf_cpu_map *named =
+			target->cpu_list ? perf_cpu_map__new(target->cpu_list) : NULL;
+
+		replace_cpus(&hotplug->offline, cpus_among(hotplug->offline, named));
+		perf_cpu_map__put(named);
+	}
+
+	if (hotplug->offline && reads_on_each_cpu(opts)) {
+		if (!target->cpu_list)
+			warn_left_out(hotplug->offline,
+				      "--threads and --affinity read each buffer on its own CPU");
+		replace_cpus(&hotplug->offline, NULL);
 	}
 
 	evlist__for_each_entry(evlist, evsel)
 		allow_dormant(evsel, hotplug);
-	evlist__for_each_entry(evlist, evsel)
-		add_offline_cpus(evsel, hotplug);
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (hotplug->offline && evsel__is_group_leader(evsel))
+			add_offline_cpus(evsel, hotplug, &probes);
+	}
+
+	pmu_probes__exit(&probes);
 }
 
 /* Once there are maps: "all CPUs" includes the offline ones that have an event. */
@@ -240,9 +359,55 @@ int evlist__request_offline_cpus(struct evlist *evlist)
 	if (!evlist__hotplug(evlist)->offline || core->has_user_cpus)
 		return 0;
 
-	covered = perf_cpu_map__intersect(evlist__hotplug(evlist)->offline, core->all_cpus);
+	covered = cpus_among(evlist__hotplug(evlist)->offline, core->all_cpus);
 	err = perf_cpu_map__merge(&core->user_requested_cpus, covered);
 	perf_cpu_map__put(covered);
 
 	return err;
+}
+
+static void remove_cpus(struct perf_cpu_map **from, struct perf_cpu_map *cpus)
+{
+	if (!perf_cpu_map__has_any_cpu_or_is_empty(*from))
+		replace_cpus(from, cpus_except(*from, cpus));
+}
+
+static void evlist__remove_cpus(struct evlist *evlist, struct perf_cpu_map *cpus)
+{
+	struct perf_evlist *core = evlist__core(evlist);
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		remove_cpus(&evsel->core.pmu_cpus, cpus);
+		remove_cpus(&evsel->core.cpus, cpus);
+	}
+
+	remove_cpus(&evlist__hotplug(evlist)->offline, cpus);
+	remove_cpus(&core->user_requested_cpus, cpus);
+	perf_evlist__set_maps(core, core->user_requested_cpus, core->threads);
+}
+
+void evlist__limit_offline_cpus(struct evlist *evlist, const struct record_opts *opts)
+{
+	struct perf_evlist *core = evlist__core(evlist);
+	struct perf_cpu_map *optional = offline_cpus();
+	char reason[128];
+
+	replace_cpus(&optional, cpus_among(optional, core->all_cpus));
+	if (core->has_user_cpus)
+		remove_cpus(&optional, core->user_requested_cpus);
+	if (!optional)
+		return;
+
+	/* Even then, an AUX tracer may have added them. */
+	if (dormant__skip_offline_cpus || reads_on_each_cpu(opts)) {
+		evlist__remove_cpus(evlist, optional);
+	} else if (!evlist__has_room(evlist, opts, reason, sizeof(reason))) {
+		warn_left_out(optional, reason);
+		evlist__remove_cpus(evlist, optional);
+		/* The side band, which is set up later, must not take the room either. */
+		dormant__skip_offline_cpus = true;
+	}
+
+	perf_cpu_map__put(optional);
 }

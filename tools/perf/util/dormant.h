@@ -19,11 +19,20 @@ struct evlist_hotplug {
 	struct perf_cpu_map *offline;
 };
 
+/* --skip-offline-cpus and core.skip-offline-cpus */
+extern bool dormant__skip_offline_cpus;
+
 /* Call before evlist__create_maps(). @opts is NULL if there are no ring buffers. */
 void evlist__follow_hotplug(struct evlist *evlist, const struct target *target,
 			    const struct record_opts *opts);
 void evsel__follow_hotplug(struct evsel *evsel, const struct evlist_hotplug *hotplug);
 int evlist__request_offline_cpus(struct evlist *evlist);
+
+/*
+ * Call when the events and the sizes of their buffers are settled. If they do not
+ * fit the limits, this drops the offline CPUs that the user has not named.
+ */
+void evlist__limit_offline_cpus(struct evlist *evlist, const struct record_opts *opts);
 
 bool cpu__is_offline(struct perf_cpu cpu);
 

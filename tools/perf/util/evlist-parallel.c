@@ -9,10 +9,10 @@
 #include "evlist-parallel.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 #include <internal/xyarray.h>
 #include <linux/kernel.h>
+#include <perf/threadmap.h>
 #include <sys/ioctl.h>
 
 #include "evlist.h"
@@ -87,6 +87,16 @@ static bool involves_user_space(struct evsel *evsel)
 	return evsel__is_non_perf_event_open_pmu(evsel);
 }
 
+/* They would fork, migrate and exit while some of the events are enabled. */
+static bool would_count_workers(struct evsel *evsel)
+{
+	struct perf_thread_map *threads = evsel->core.threads;
+
+	return evsel->core.fd && !evsel__is_dummy_event(evsel) &&
+	       (perf_thread_map__idx(threads, -1) >= 0 ||
+		perf_thread_map__idx(threads, getpid()) >= 0);
+}
+
 static void apply_serially(enum evlist_fd_op op, struct evsel *evsel)
 {
 	for (int row = 0; row < xyarray__max_x(evsel->core.fd); row++) {
@@ -99,7 +109,7 @@ static void apply_serially(enum evlist_fd_op op, struct evsel *evsel)
 
 /*
  * Apply @op to the open evsels that pass @filter, if there is one. Returns false,
- * having done nothing, if they are too few for workers to pay.
+ * having done nothing, if they are too few for workers to pay, or would count them.
  */
 bool evlist__apply_in_parallel(struct evlist *evlist, enum evlist_fd_op op,
 			       evsel_filter_t filter, void *data)
@@ -110,8 +120,7 @@ bool evlist__apply_in_parallel(struct evlist *evlist, enum evlist_fd_op op,
 	size_t nr_calls = 0;
 
 	evlist__for_each_entry(evlist, evsel) {
-		/* A filter that hides perf's own thread would let the workers show. */
-		if (op != EVLIST_FD_CLOSE && evsel->filter && strstr(evsel->filter, "common_pid"))
+		if (op != EVLIST_FD_CLOSE && would_count_workers(evsel))
 			return false;
 
 		if (evsel->core.fd && (!filter || filter(evsel, data))) {

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tell, before they are opened, whether events fit the descriptors and memory. */
+
+#include "evlist-room.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <api/fs/fs.h>
+#include <api/io_dir.h>
+#include <internal/lib.h>
+#include <linux/kernel.h>
+#include <linux/sizes.h>
+#include <perf/threadmap.h>
+
+#include "event.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "evsel_config.h"
+#include "perf-sys.h"
+#include "record.h"
+
+/* For the output file, pipes and the like, which come after the events */
+#define SPARE_FDS 32
+
+/* The mappings that a CPU can have */
+enum ring { RING_DATA, RING_OVERWRITE, RING_AUX, NR_RINGS };
+
+size_t evlist__nr_event_fds(struct evlist *evlist)
+{
+	struct evsel *evsel;
+	size_t nr = 0;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (!evsel__is_non_perf_event_open_pmu(evsel))
+			nr += (size_t)perf_cpu_map__nr(evsel->core.cpus) *
+			      perf_thread_map__nr(evsel->core.threads);
+	}
+
+	return nr;
+}
+
+static size_t nr_open_fds(void)
+{
+	struct io_dir dir;
+	size_t nr = 0;
+
+	io_dir__init(&dir, open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	if (dir.dirfd < 0)
+		return 0;
+
+	while (io_dir__readdir(&dir))
+		nr++;
+
+	close(dir.dirfd);
+	return nr;
+}
+
+static bool has_fds(size_t nr, char *reason, size_t size)
+{
+	struct rlimit limit, wanted;
+
+	nr += nr_open_fds() + SPARE_FDS;
+	if (getrlimit(RLIMIT_NOFILE, &limit) || nr <= limit.rlim_max)
+		return true;
+
+	/* Only try: a workload is still to inherit the limit. */
+	wanted = (struct rlimit){ .rlim_cur = limit.rlim_cur, .rlim_max = nr };
+	if (!setrlimit(RLIMIT_NOFILE, &wanted)) {
+		setrlimit(RLIMIT_NOFILE, &limit);
+		return true;
+	}
+
+	scnprintf(reason, size, "with them perf needs %zu file descriptors, and 'ulimit -Hn' is %"
+		  PRIu64, nr, (u64)limit.rlim_max);
+	return false;
+}
+
+static u64 available_memory(void)
+{
+	u64 kb = UINT64_MAX / SZ_1K;
+	char path[PATH_MAX], line[128];
+	FILE *meminfo;
+
+	scnprintf(path, sizeof(path), "%s/meminfo", procfs__mountpoint());
+	meminfo = fopen(path, "r");
+	if (meminfo) {
+		while (fgets(line, sizeof(line), meminfo) &&
+		       sscanf(line, "MemAvailable: %" SCNu64, &kb) != 1)
+			;
+		fclose(meminfo);
+	}
+
+	return kb * SZ_1K;
+}
+
+static void *map_dummy_ring(struct perf_cpu cpu, size_t size)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.exclude_kernel = 1,
+	};
+	int fd = sys_perf_event_open(&attr, 0, cpu.cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	void *ring;
+
+	if (fd < 0)
+		return MAP_FAILED;
+
+	ring = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+	close(fd);
+	return ring;
+}
+
+/* The user's other sessions share the allowance, so only the kernel can tell. */
+static bool can_lock(struct perf_cpu_map *cpus, const size_t *sizes)
+{
+	size_t nr = perf_cpu_map__nr(cpus) * NR_RINGS, done;
+	void **rings = calloc(nr, sizeof(*rings));
+
+	if (!rings)
+		return false;
+
+	for (done = 0; done < nr; done++) {
+		if (!sizes[done % NR_RINGS])
+			continue;
+
+		rings[done] = map_dummy_ring(perf_cpu_map__cpu(cpus, done / NR_RINGS),
+					     sizes[done % NR_RINGS]);
+		if (rings[done] == MAP_FAILED)
+			break;
+	}
+
+	for (size_t i = 0; i < done; i++) {
+		if (rings[i])
+			munmap(rings[i], sizes[i % NR_RINGS]);
+	}
+
+	free(rings);
+	return done == nr;
+}
+
+/* Events that differ in this cannot share a ring. */
+static bool mixes_directions(struct evlist *evlist, const struct record_opts *opts)
+{
+	bool seen[2] = {};
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		struct evsel_config_term *term = evsel__get_config_term(evsel, OVERWRITE);
+
+		seen[term ? term->val.overwrite : opts->overwrite] = true;
+	}
+
+	return seen[false] && seen[true];
+}
+
+static bool has_memory(struct evlist *evlist, const struct record_opts *opts,
+		       char *reason, size_t size)
+{
+	struct perf_cpu_map *cpus = evlist__core(evlist)->all_cpus;
+	size_t sizes[NR_RINGS] = { [RING_DATA] = evlist__mmap_size(opts->mmap_pages) };
+	const char *lack = NULL;
+	struct rlimit limit;
+	u64 total = 0;
+
+	if (mixes_directions(evlist, opts))
+		sizes[RING_OVERWRITE] = sizes[RING_DATA];
+	if (opts->auxtrace_mmap_pages)
+		sizes[RING_AUX] = evlist__mmap_size(opts->auxtrace_mmap_pages);
+
+	for (int i = 0; i < NR_RINGS; i++)
+		total += (u64)sizes[i] * perf_cpu_map__nr(cpus);
+
+	/* The rest is for the workload, and for the buffers of a trace sink. */
+	if (total > available_memory() / 2)
+		lack = "over half of the available memory";
+	else if (!perf_event_paranoid_check(-1) && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
+		 total > limit.rlim_cur && !can_lock(cpus, sizes))
+		lack = "more than this user may lock";
+
+	if (lack)
+		scnprintf(reason, size, "with them the buffers take %" PRIu64 " KiB, which is %s",
+			  total / SZ_1K, lack);
+	return !lack;
+}
+
+bool evlist__has_room(struct evlist *evlist, const struct record_opts *opts,
+		      char *reason, size_t size)
+{
+	size_t nr_fds = evlist__nr_event_fds(evlist);
+
+	if (!opts)
+		return has_fds(nr_fds, reason, size);
+
+	/* The side band has an event of its own, for the same CPUs and threads. */
+	nr_fds += (size_t)perf_cpu_map__nr(evlist__core(evlist)->all_cpus) *
+		  (opts->no_bpf_event ? 0 : perf_thread_map__nr(evlist__core(evlist)->threads));
+
+	return has_fds(nr_fds, reason, size) && has_memory(evlist, opts, reason, size);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef __PERF_EVLIST_ROOM_H
+#define __PERF_EVLIST_ROOM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct evlist;
+struct record_opts;
+
+/* How many file descriptors the events take */
+size_t evlist__nr_event_fds(struct evlist *evlist);
+
+/*
+ * Whether there are enough file descriptors and memory to open and map the events.
+ * If not, @reason says what is short. @opts is NULL if there are no ring buffers.
+ */
+bool evlist__has_room(struct evlist *evlist, const struct record_opts *opts,
+		      char *reason, size_t size);
+
+#endif /* __PERF_EVLIST_ROOM_H */
