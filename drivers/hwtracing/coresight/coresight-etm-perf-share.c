@@ -2,34 +2,36 @@
 /*
  * Which of two perf sessions gets the hardware that both want.
  *
- * A CPU-wide event never lets go of its source, and its trace can reach any
- * sink behind a replicator. So it does not run beside another session that
- * follows a task, or that has the same CPU: the newer waits for the older to end.
+ * A CPU-wide event never lets go of its source. So it does not run beside
+ * another session that follows a task, or that has the same CPU: the one with
+ * the later ticket waits. A privileged session has its ticket for as long as it
+ * has a ring. Any other gets one when it wants to trace, and loses it by leaving
+ * the hardware alone, so that an idle event keeps nobody waiting.
  *
  * A task's event lets go whenever the task is scheduled out, so such sessions
  * can take turns on a sink. But a newcomer that took it at every such moment
  * would cut holes in the older session's trace. So once two have collided, the
  * newer stays off while the oldest keeps using the sink.
- *
- * A session is the AUX rings that one process has mapped.
  */
 
 #include <linux/cleanup.h>
 #include <linux/coresight.h>
 #include <linux/jiffies.h>
-#include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/perf_event.h>
-#include <linux/sched.h>
+#include <linux/rculist.h>
 
 #include "coresight-etm-perf.h"
 
-/* How long after its last use the oldest session keeps a contended sink */
+/* How long after its last use a session keeps a ticket, or a contended sink */
 #define ETM_SHARE_GRACE		HZ
 
-/* Oldest session first. The mutex also covers writes to the rings' ->yields. */
+/* Oldest session first, under RCU. The mutex also covers the rings' ->junior. */
 static LIST_HEAD(etm_rings);
 static DEFINE_MUTEX(etm_rings_mutex);
+
+static atomic_t etm_nr_cpu_wide_rings;
+static atomic_long_t etm_last_ticket;
 
 static struct coresight_device *etm_ring_sink(struct etm_event_data *ring, int cpu)
 {
@@ -50,53 +52,67 @@ static bool etm_rings_share_sink(struct etm_event_data *a, struct etm_event_data
 	return false;
 }
 
-static void etm_share_rank(struct etm_event_data *ring)
+static bool etm_rings_exclude(struct etm_event_data *a, struct etm_event_data *b)
 {
-	enum etm_yield yields = ETM_YIELD_NEVER;
+	if (a->session == b->session)
+		return false;
+
+	return a->share.cpu_wide != b->share.cpu_wide ||
+	       (a->share.cpu_wide && cpumask_intersects(&a->mask, &b->mask));
+}
+
+static bool etm_ring_is_junior(struct etm_event_data *ring)
+{
 	struct etm_event_data *older;
 
 	list_for_each_entry(older, &etm_rings, share.node) {
-		if (older->share.session == ring->share.session)
+		if (older->session == ring->session)
 			break;
 
-		if (ring->share.cpu_wide != older->share.cpu_wide ||
-		    (ring->share.cpu_wide && cpumask_intersects(&ring->mask, &older->mask))) {
-			yields = ETM_YIELD_ALWAYS;
-			break;
-		}
-
-		if (yields == ETM_YIELD_NEVER && etm_rings_share_sink(older, ring))
-			yields = ETM_YIELD_AFTER_COLLISION;
+		if (!etm_rings_exclude(older, ring) && etm_rings_share_sink(older, ring))
+			return true;
 	}
 
-	WRITE_ONCE(ring->share.yields, yields);
+	return false;
 }
 
 static void etm_share_rank_from(struct etm_event_data *ring)
 {
 	list_for_each_entry_from(ring, &etm_rings, share.node)
-		etm_share_rank(ring);
+		WRITE_ONCE(ring->share.junior, etm_ring_is_junior(ring));
+}
+
+static bool etm_session_is_privileged(struct etm_session *session)
+{
+	return session->user == ETM_USER_PRIVILEGED;
 }
 
 /* Call from mmap(), once the ring has its paths. */
 void etm_share_add(struct etm_event_data *ring, struct perf_event *event)
 {
-	struct list_head *after;
+	struct etm_session *session = ring->session;
+	struct list_head *after = NULL;
 	struct etm_event_data *other;
 
-	ring->share.session = current->tgid;
 	ring->share.cpu_wide = !(event->attach_state & PERF_ATTACH_TASK);
+	ring->share.listed = true;
 
 	guard(mutex)(&etm_rings_mutex);
 
 	/* Keep a session's rings together, so that it has one rank on every CPU */
-	after = etm_rings.prev;
 	list_for_each_entry(other, &etm_rings, share.node) {
-		if (other->share.session == ring->share.session)
+		if (other->session == session)
 			after = &other->share.node;
 	}
 
-	list_add(&ring->share.node, after);
+	if (!after) {
+		after = etm_rings.prev;
+		WRITE_ONCE(session->claim.ticket, etm_session_is_privileged(session) ?
+			   atomic_long_inc_return(&etm_last_ticket) : 0);
+	}
+
+	atomic_add(ring->share.cpu_wide, &etm_nr_cpu_wide_rings);
+	list_add_rcu(&ring->share.node, after);
 	etm_share_rank_from(ring);
 }
 
@@ -106,7 +122,7 @@ void etm_share_remove(struct etm_event_data *ring)
 	struct etm_event_data *next;
 	int cpu;
 
-	if (!ring->share.session)
+	if (!ring->share.listed)
 		return;
 
 	guard(mutex)(&etm_rings_mutex);
@@ -115,38 +131,96 @@ void etm_share_remove(struct etm_event_data *ring)
 		WRITE_ONCE(etm_ring_sink(ring, cpu)->perf_share.contended, false);
 
 	next = list_next_entry(ring, share.node);
-	list_del(&ring->share.node);
+	list_del_rcu(&ring->share.node);
+	atomic_sub(ring->share.cpu_wide, &etm_nr_cpu_wide_rings);
 	etm_share_rank_from(next);
 }
 
 /*
- * The rest runs as events start and stop, with no lock. A race on a sink's
- * fields only decides wrongly who goes next: the drivers keep sessions apart.
+ * The rest runs as events start and stop, with no lock. A race only decides
+ * wrongly who goes next: the drivers keep sessions apart.
  */
 
-void etm_share_touch(struct etm_event_data *ring, struct coresight_device *sink)
+static bool etm_within_grace(unsigned long since)
 {
-	if (READ_ONCE(ring->share.yields) == ETM_YIELD_NEVER)
+	return jiffies - since < ETM_SHARE_GRACE;
+}
+
+/* Returns 0 if @session has no ticket, or has let it lapse. */
+static unsigned long etm_session_ticket(struct etm_session *session)
+{
+	struct etm_claim *claim = &session->claim;
+
+	if (etm_session_is_privileged(session) || atomic_read(&claim->nr_tracing) ||
+	    etm_within_grace(READ_ONCE(claim->last_used)))
+		return READ_ONCE(claim->ticket);
+
+	return 0;
+}
+
+static void etm_share_touch(struct etm_event_data *ring, struct coresight_device *sink)
+{
+	WRITE_ONCE(ring->session->claim.last_used, jiffies);
+	if (!READ_ONCE(ring->share.junior))
 		WRITE_ONCE(sink->perf_share.wanted, jiffies);
 }
 
-bool etm_share_must_yield(struct etm_event_data *ring, struct coresight_device *sink)
+static bool etm_ring_is_outranked(struct etm_event_data *ring, unsigned long ticket)
 {
-	enum etm_yield yields = READ_ONCE(ring->share.yields);
+	struct etm_event_data *other;
 
-	return yields == ETM_YIELD_ALWAYS ||
-	       (yields == ETM_YIELD_AFTER_COLLISION && READ_ONCE(sink->perf_share.contended) &&
-		time_before(jiffies, READ_ONCE(sink->perf_share.wanted) + ETM_SHARE_GRACE));
+	if (!atomic_read(&etm_nr_cpu_wide_rings))
+		return false;
+
+	guard(rcu)();
+	list_for_each_entry_rcu(other, &etm_rings, share.node) {
+		unsigned long theirs;
+
+		if (!etm_rings_exclude(ring, other))
+			continue;
+
+		theirs = etm_session_ticket(other->session);
+		if (theirs && theirs < ticket)
+			return true;
+	}
+
+	return false;
 }
 
-/* @err is the result of enabling the path to @sink. */
-void etm_share_tried(struct etm_event_data *ring, struct coresight_device *sink, int err)
+/* An event wants to trace into @ring. Returns whether it may try. */
+bool etm_share_ask(struct etm_event_data *ring, struct coresight_device *sink)
 {
+	unsigned long ticket = etm_session_ticket(ring->session);
+
+	if (!ticket) {
+		ticket = atomic_long_inc_return(&etm_last_ticket);
+		WRITE_ONCE(ring->session->claim.ticket, ticket);
+	}
 	etm_share_touch(ring, sink);
 
-	if (!err)
-		WRITE_ONCE(sink->perf_share.session, ring->share.session);
-	else if (coresight_get_mode(sink) == CS_MODE_PERF &&
-		 READ_ONCE(sink->perf_share.session) != ring->share.session)
+	if (READ_ONCE(ring->share.junior) && READ_ONCE(sink->perf_share.contended) &&
+	    etm_within_grace(READ_ONCE(sink->perf_share.wanted)))
+		return false;
+
+	return !etm_ring_is_outranked(ring, ticket);
+}
+
+/* The path to @sink could not be enabled. */
+void etm_share_refused(struct etm_event_data *ring, struct coresight_device *sink)
+{
+	if (coresight_get_mode(sink) == CS_MODE_PERF &&
+	    READ_ONCE(sink->perf_share.session) != ring->session->id)
 		WRITE_ONCE(sink->perf_share.contended, true);
+}
+
+void etm_share_started(struct etm_event_data *ring, struct coresight_device *sink)
+{
+	atomic_inc(&ring->session->claim.nr_tracing);
+	WRITE_ONCE(sink->perf_share.session, ring->session->id);
+}
+
+void etm_share_stopped(struct etm_event_data *ring, struct coresight_device *sink)
+{
+	etm_share_touch(ring, sink);
+	atomic_dec(&ring->session->claim.nr_tracing);
 }

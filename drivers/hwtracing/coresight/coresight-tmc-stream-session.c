@@ -80,7 +80,7 @@ static struct tmc_stream *tmc_stream_alloc(struct tmc_drvdata *drvdata,
 }
 
 static struct tmc_stream *tmc_stream_find(struct tmc_drvdata *drvdata,
-					  pid_t owner, u32 fixed_us)
+					  int owner, u32 fixed_us)
 {
 	struct tmc_stream *stream;
 
@@ -125,6 +125,8 @@ struct etr_buf *tmc_stream_get(struct tmc_drvdata *drvdata,
 		stream->fixed_us = fixed_us;
 		if (per_cpu)
 			list_add(&stream->node, &drvdata->streams);
+	} else if (!tmc_etr_ring_may_pin(DIV_ROUND_UP(nr_pages, 2), stream->bufs[0].etr_buf)) {
+		return ERR_PTR(-ENOMEM);
 	}
 
 	stream->users++;

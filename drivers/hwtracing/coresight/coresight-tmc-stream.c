@@ -198,7 +198,7 @@ static bool tmc_stream_commit(struct tmc_stream_member *member,
 	if (!handle->event)
 		return false;
 
-	perf_aux_output_end(handle, size);
+	etm_perf_output_end(handle, size);
 	if (!perf_aux_output_begin(handle, member->event))
 		return false;
 
@@ -214,8 +214,9 @@ static bool tmc_stream_commit(struct tmc_stream_member *member,
 /*
  * Copy the newest trace that fits, and return its size.
  *
- * Loss is flagged as PARTIAL. TRUNCATED would have the core disable the event,
- * and so lose more, although the ETR is running and the reader may catch up.
+ * Loss is flagged as PARTIAL, since TRUNCATED tells a reader that the event has
+ * stopped. The trace is the session's, whichever ring it goes to, and so is the
+ * memory of having dropped some.
  */
 static unsigned long tmc_stream_copy(struct tmc_drvdata *drvdata,
 				     struct tmc_stream_member *member,
@@ -223,25 +224,32 @@ static unsigned long tmc_stream_copy(struct tmc_drvdata *drvdata,
 {
 	struct perf_output_handle *handle = member->handle;
 	struct etr_perf_buffer *ring = member->ring;
+	struct tmc_stream *stream = ring->stream;
 	unsigned long len = buf->etr_buf->len;
 	unsigned long size = tmc_etr_copy_trace(ring, buf->etr_buf, handle->head,
 						handle->size & tmc_get_memwidth_mask(drvdata));
 	bool gap = buf->after_gap || size < len;
 
+	etm_perf_count_lost(member->event, len - size);
 	if (size < len)
 		atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_OVERRUNS]);
 
 	if (!size) {
-		/* Say it once, or a stalled reader's data ring fills up too */
-		if (gap && !ring->dropping)
+		if (!gap)
+			return 0;
+
+		/* Not each time, or a stalled reader's data ring fills up too */
+		if (!READ_ONCE(stream->drop_shown))
 			perf_aux_output_flag(handle, PERF_AUX_FLAG_PARTIAL);
-		ring->dropping |= !!len;
+		WRITE_ONCE(stream->drop_shown, true);
+		WRITE_ONCE(stream->dropping, true);
 		return 0;
 	}
 
-	if (gap)
+	if (gap || READ_ONCE(stream->dropping))
 		perf_aux_output_flag(handle, PERF_AUX_FLAG_PARTIAL);
-	ring->dropping = false;
+	WRITE_ONCE(stream->drop_shown, false);
+	WRITE_ONCE(stream->dropping, false);
 
 	/* The trace before aux_head: (B) in kernel/events/ring_buffer.c */
 	smp_wmb();
@@ -256,6 +264,9 @@ static unsigned long tmc_stream_drain(struct tmc_drvdata *drvdata,
 	bool has_ring = tmc_stream_commit(member, 0);
 	bool lost = !has_ring && (buf->etr_buf->len || buf->after_gap);
 	unsigned long size = has_ring ? tmc_stream_copy(drvdata, member, buf) : 0;
+
+	if (!has_ring)
+		etm_perf_count_lost(member->event, buf->etr_buf->len);
 
 	tmc_recycle_etr_buf(buf->etr_buf);
 
@@ -511,6 +522,9 @@ void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
 		.event = handle->event,
 		.latency = member->latency,
 	};
+	/* The task that starts now may be over before trace is kept again */
+	WRITE_ONCE(ring->stream->drop_shown, false);
+
 	hrtimer_setup(&member->timer, tmc_stream_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS_PINNED_HARD);
 	tmc_stream_enter(member, drvdata->csdev->refcnt == 1);
@@ -626,8 +640,7 @@ void tmc_stream_set_idle(bool idle)
 	if (idle == (member->resting || member->idle))
 		return;
 
-	/* Given both, the ETM driver obeys exclude_user alone */
-	if (event->attr.exclude_kernel && !event->attr.exclude_user) {
+	if (event->attr.exclude_kernel) {
 		if (!idle)
 			tmc_stream_wake(member);
 		else if (!tmc_stream_rest(member))

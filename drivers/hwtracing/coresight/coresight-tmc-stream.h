@@ -32,12 +32,14 @@ struct tmc_stream_buf {
  * struct tmc_stream - A streaming session.
  * @node:	In drvdata->streams, unless the session is for one thread.
  * @users:	Number of AUX rings in the session, under drvdata->idr_mutex.
- * @owner:	The PID that opened the events.
+ * @owner:	The ID of the perf session that the events are in.
  * @fixed_us:	The period that the user chose, or 0 to adapt it.
  * @bufs:	The capture buffers.
  * @active:	Index of the buffer that the ETR was last given.
  * @failed:	The ETR did not start on that buffer.
  * @gap:	Trace was lost, and the next buffer to be stopped must say so.
+ * @dropping:	The last trace was dropped whole. Not under the lock.
+ * @drop_shown:	An empty record has said so, since the last CPU joined. Likewise.
  * @members:	The CPUs that are tracing.
  * @nr_members:	Length of @members.
  * @nr_idle:	How many of them are running the idle task.
@@ -53,13 +55,15 @@ struct tmc_stream_buf {
 struct tmc_stream {
 	struct list_head	node;
 	unsigned int		users;
-	pid_t			owner;
+	int			owner;
 	u32			fixed_us;
 
 	struct tmc_stream_buf	bufs[2];
 	unsigned int		active;
 	bool			failed;
 	bool			gap;
+	bool			dropping;
+	bool			drop_shown;
 
 	struct list_head	members;
 	unsigned int		nr_members;

@@ -4,11 +4,16 @@
  */
 #include "cs-etm-loss.h"
 
+#include <inttypes.h>
+
 #include <linux/perf_event.h>
+#include <internal/xyarray.h>
 #include <perf/event.h>
+#include <perf/evsel.h>
 
 #include "../../../util/debug.h"
 #include "../../../util/evlist.h"
+#include "../../../util/evsel.h"
 #include "../../../util/record.h"
 #include "../../../util/sample.h"
 #include "cs-etm-stream.h"
@@ -65,9 +70,51 @@ void cs_etm_loss__count(struct cs_etm_loss *loss, const struct cs_etm_plan *plan
 		loss->truncated++;
 }
 
+/* What the kernel had no room for, because perf had not emptied the rings */
+struct cs_etm_dropped {
+	u64 bytes;
+	u64 records;
+};
+
+static struct cs_etm_dropped read_dropped(struct evsel *evsel)
+{
+	struct cs_etm_dropped dropped = {};
+	struct xyarray *fds = evsel->core.fd;
+
+	for (int cpu = 0; fds && cpu < xyarray__max_x(fds); cpu++) {
+		for (int thread = 0; thread < xyarray__max_y(fds); thread++) {
+			struct perf_counts_values count;
+
+			if (perf_evsel__read(&evsel->core, cpu, thread, &count))
+				continue;
+
+			dropped.bytes += count.val;
+			dropped.records += count.lost;
+		}
+	}
+
+	return dropped;
+}
+
+static void print_slow_reader(const struct cs_etm_dropped *dropped)
+{
+	if (dropped->bytes >= 1024)
+		pr_warning("cs_etm: At least %" PRIu64 " KiB of trace was dropped",
+			   dropped->bytes / 1024);
+	else
+		pr_warning("cs_etm: Trace was dropped");
+
+	pr_warning(" because perf did not read it in time. Write to faster storage (-o), raise perf's priority (-r), or trace less (--filter).\n");
+}
+
 void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 			const struct cs_etm_plan *plan, const struct record_opts *opts)
 {
+	struct cs_etm_dropped dropped = read_dropped(evsel);
+	/* Without streaming, it is the ring's size that leaves no room for trace */
+	bool slow_reader = dropped.records ||
+			   (dropped.bytes && (loss->partial || !loss->truncated));
+
 	cs_etm_plan__explain(plan, &loss->untraced,
 			     loss->any_trace || loss->busy ? "The trace omits the time spent on " :
 							     "No trace: the task ran only on ");
@@ -79,14 +126,22 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 		pr_warning("cs_etm: The sink or an ETM was busy %lu time(s), and the trace has gaps. It was in use by another perf session, sysfs or a debugger%s, unless the system was suspended.\n",
 			   loss->busy, opts->target.per_thread ? ", or by another thread" : "");
 
-	if (loss->partial)
-		pr_warning("cs_etm: The trace has %lu gap(s). Try a larger AUX area (-m,SIZE).\n",
+	if (loss->partial && slow_reader)
+		pr_warning("cs_etm: The trace has %lu gap(s).\n", loss->partial);
+	else if (loss->partial)
+		pr_warning("cs_etm: The trace has %lu gap(s). The sink's buffer filled too soon: try a larger AUX area (-m,SIZE) or a shorter stream_period.\n",
 			   loss->partial);
+
+	if (slow_reader)
+		print_slow_reader(&dropped);
 
 	if (loss->truncated) {
 		const char *obstacle = cs_etm_stream_obstacle(evsel, plan, opts);
 
-		pr_warning("cs_etm: Trace was lost to a full buffer %lu time(s). cs_etm/stream/ keeps a whole run%s%s.\n",
-			   loss->truncated, obstacle ? ", but " : "", obstacle ?: "");
+		pr_warning("cs_etm: Trace was lost to a full buffer %lu time(s)", loss->truncated);
+		if (!slow_reader && dropped.bytes >= 1024)
+			pr_warning(", at least %" PRIu64 " KiB", dropped.bytes / 1024);
+		pr_warning(". cs_etm/stream/ keeps a whole run%s%s.\n",
+			   obstacle ? ", but " : "", obstacle ?: "");
 	}
 }

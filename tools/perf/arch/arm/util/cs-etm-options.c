@@ -50,16 +50,14 @@ static struct cs_etm_cpus lacking(struct evsel *evsel, const struct cs_etm_plan 
 	return cpus;
 }
 
-/* A task can still be traced on the other CPUs. */
-static int require(struct cs_etm_cpus cpus, const struct cs_etm_plan *plan, bool cpu_wide,
-		   const char *feature)
+/* The other CPUs can still be traced. */
+static int require(struct cs_etm_cpus cpus, const struct cs_etm_plan *plan, const char *feature)
 {
 	if (cs_etm_cpus__empty(&cpus))
 		return 0;
 
 	pr_err("cs_etm: The ETM of %s lacks %s\n", cs_etm_cpus__text(&cpus).text, feature);
-	return cpu_wide || bitmap_equal(cpus.bits, plan->traced.bits, MAX_NR_CPUS) ?
-	       -EOPNOTSUPP : 0;
+	return bitmap_equal(cpus.bits, plan->traced.bits, MAX_NR_CPUS) ? -EOPNOTSUPP : 0;
 }
 
 /* "contextid" is another name for the register that the kernel's level uses. */
@@ -93,7 +91,7 @@ static bool configuration_exists(struct perf_pmu *pmu, u64 id)
 	return exists;
 }
 
-int cs_etm_check_options(struct evsel *evsel, const struct cs_etm_plan *plan, bool cpu_wide)
+int cs_etm_check_options(struct evsel *evsel, const struct cs_etm_plan *plan)
 {
 	u64 timestamp = term(evsel, "timestamp"), configid = term(evsel, "configid");
 	int err = 0;
@@ -110,11 +108,11 @@ int cs_etm_check_options(struct evsel *evsel, const struct cs_etm_plan *plan, bo
 	}
 
 	if (term(evsel, "branch_broadcast"))
-		err = require(lacking(evsel, plan, "trcidr0", TRCIDR0_TRCBB), plan, cpu_wide,
+		err = require(lacking(evsel, plan, "trcidr0", TRCIDR0_TRCBB), plan,
 			      "branch_broadcast");
 
 	if (!err && timestamp && timestamp != TIMESTAMP_ON_EVENTS)
-		err = require(lacking(evsel, plan, "trcidr5", TRCIDR5_NUMCNTR), plan, cpu_wide,
+		err = require(lacking(evsel, plan, "trcidr5", TRCIDR5_NUMCNTR), plan,
 			      "a counter for periodic timestamps. Use timestamp=15.");
 
 	return err;

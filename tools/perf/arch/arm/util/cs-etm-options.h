@@ -7,6 +7,6 @@
 struct cs_etm_plan;
 struct evsel;
 
-int cs_etm_check_options(struct evsel *evsel, const struct cs_etm_plan *plan, bool cpu_wide);
+int cs_etm_check_options(struct evsel *evsel, const struct cs_etm_plan *plan);
 
 #endif /* __PERF_CS_ETM_OPTIONS_H */
