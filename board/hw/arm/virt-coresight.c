@@ -81,6 +81,8 @@ static CoreSightDevice *add_etm(Builder *b, unsigned cpu_index)
 
     object_property_set_link(OBJECT(dev), "cpu", OBJECT(cpu), &error_abort);
     qdev_prop_set_uint32(dev, "overflow", b->vms->coresight.overflow);
+    qdev_prop_set_bit(dev, "branch-broadcast",
+                      !b->vms->coresight.mixed || cpu_index % 2 == 0);
     /* Decoders take RETAA and its like for branches only from ETMv4.4 on */
     if (cpu_isar_feature(aa64_pauth, cpu)) {
         qdev_prop_set_uint8(dev, "minor-version", 4);
@@ -218,6 +220,16 @@ static void set_trf(Object *obj, bool value, Error **errp)
     config_of(obj)->no_trf = !value;
 }
 
+static bool get_mixed(Object *obj, Error **errp)
+{
+    return config_of(obj)->mixed;
+}
+
+static void set_mixed(Object *obj, bool value, Error **errp)
+{
+    config_of(obj)->mixed = value;
+}
+
 static bool get_flush_frame(Object *obj, Error **errp)
 {
     return config_of(obj)->flush_frame;
@@ -249,6 +261,10 @@ void virt_coresight_add_properties(ObjectClass *oc)
                                    get_flush_frame, set_flush_frame);
     object_class_property_set_description(oc, "coresight-flush-frame",
         "Set on to make trace sinks append an empty frame to every flush");
+
+    object_class_property_add_bool(oc, "coresight-mixed", get_mixed, set_mixed);
+    object_class_property_set_description(oc, "coresight-mixed",
+        "Set on to give odd-numbered CPUs an ETM without branch broadcast");
 
     object_class_property_add(oc, "coresight-overflow", "uint32",
                               visit_overflow, visit_overflow, NULL, NULL);

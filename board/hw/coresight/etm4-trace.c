@@ -311,6 +311,9 @@ void etm4_trace_start(ETM4Trace *t, const uint32_t *regs)
     unsigned sync_log2 = FIELD_EX32(regs[R_TRCSYNCPR], TRCSYNCPR, PERIOD);
 
     t->config = regs[R_TRCCONFIGR];
+    if (!FIELD_EX32(regs[R_TRCIDR0], TRCIDR0, TRCBB)) {
+        t->config &= ~R_TRCCONFIGR_BB_MASK;
+    }
     t->id = FIELD_EX32(regs[R_TRCTRACEIDR], TRCTRACEIDR, ID);
     t->sync_period = sync_log2 ? BIT(sync_log2) : 0;
     t->timestamp_period = timestamp_period(regs);

@@ -30,6 +30,7 @@ struct CoreSightETM4 {
     CoreSightDevice parent_obj;
 
     uint8_t minor_version;
+    bool branch_broadcast;
 
     /* The BQL protects these; @trace works from a copy */
     uint32_t regs[ETM4_NUM_REGS];
@@ -222,8 +223,9 @@ static void etm4_reset(CoreSightDevice *dev)
     s->was_powered_down = true;
 
     memset(s->regs, 0, sizeof(s->regs));
-    /* 64-bit timestamps, branch broadcast, cycle counts, return stack */
-    s->regs[R_TRCIDR0] = 0x28000ea1;
+    /* 64-bit timestamps, cycle counts, return stack */
+    s->regs[R_TRCIDR0] = FIELD_DP32(0x28000e81, TRCIDR0, TRCBB,
+                                    s->branch_broadcast);
     s->regs[R_TRCIDR1] = FIELD_DP32(0x4100f400, TRCIDR1, ARCHMIN,
                                     s->minor_version);
     /* 64-bit addresses, 32-bit context IDs and VMIDs; WFx is no waypoint */
@@ -270,6 +272,7 @@ static const Property etm4_properties[] = {
     DEFINE_PROP_LINK("cpu", CoreSightETM4, trace.unit.cpu, TYPE_ARM_CPU,
                      ARMCPU *),
     DEFINE_PROP_UINT8("minor-version", CoreSightETM4, minor_version, 2),
+    DEFINE_PROP_BOOL("branch-broadcast", CoreSightETM4, branch_broadcast, true),
     DEFINE_PROP_UINT32("overflow", CoreSightETM4, trace.overflow_period, 0),
 };
 

@@ -20,6 +20,7 @@ typedef struct VirtCoreSightConfig {
     VirtCoreSightTopology topology;
     bool no_trf;
     bool flush_frame;
+    bool mixed;
     uint32_t overflow;
 } VirtCoreSightConfig;
 

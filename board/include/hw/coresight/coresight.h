@@ -36,6 +36,7 @@ OBJECT_DECLARE_TYPE(CoreSightDevice, CoreSightDeviceClass, CORESIGHT_DEVICE)
  * Embedded Trace Macrocell. Properties:
  *  + "cpu": the AArch64 CPU to trace
  *  + "minor-version": the x of ETMv4.x
+ *  + "branch-broadcast": whether it implements that option
  *  + "overflow": overflow after every so many traced waypoints; 0 for never
  */
 #define TYPE_CORESIGHT_ETM4 "coresight-etm4"
