@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The copy from an ETR's buffer to the AUX ring, and the streaming period.
+ * An ETR's buffer, the copy from it to the AUX ring, and the streaming period.
  */
 
+#include <kunit/device.h>
 #include <kunit/test.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/prandom.h>
 #include <linux/sizes.h>
@@ -307,7 +309,41 @@ static struct kunit_suite period_suite = {
 	.test_cases = period_cases,
 };
 
-kunit_test_suites(&copy_suite, &period_suite);
+static void test_unmappable_page_is_released(struct kunit *test)
+{
+	struct device *dev = kunit_device_register(test, "coresight_tmc_kunit");
+	struct device *child = kunit_kzalloc(test, sizeof(*child), GFP_KERNEL);
+	struct page *page = alloc_page(GFP_KERNEL);
+	struct tmc_sg_table *table = NULL;
+	void *address;
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, dev);
+	KUNIT_ASSERT_TRUE(test, child && page);
+	address = page_address(page);
+	child->parent = dev;
+
+	/* The DMA API refuses such a device, and warns */
+	dev->dma_mask = NULL;
+	kunit_warning_suppress(test) {
+		table = tmc_alloc_sg_table(child, NUMA_NO_NODE, 1, 1, &address);
+	}
+
+	KUNIT_EXPECT_EQ(test, PTR_ERR(table), -ENOMEM);
+	KUNIT_EXPECT_EQ(test, page_ref_count(page), 1);
+	__free_page(page);
+}
+
+static struct kunit_case table_cases[] = {
+	KUNIT_CASE(test_unmappable_page_is_released),
+	{}
+};
+
+static struct kunit_suite table_suite = {
+	.name = "coresight_tmc_sg_table",
+	.test_cases = table_cases,
+};
+
+kunit_test_suites(&copy_suite, &period_suite, &table_suite);
 
 MODULE_IMPORT_NS("EXPORTED_FOR_KUNIT_TESTING");
 MODULE_DESCRIPTION("Arm CoreSight TMC KUnit tests");
