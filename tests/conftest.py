@@ -5,6 +5,7 @@ A skip is a failure, and only a test that is marked as stress may boot a second 
 """
 
 import collections
+import functools
 import os
 
 import pytest
@@ -35,6 +36,12 @@ def host_perf(build):
 def record(build, tmp_path_factory):
     """record(script, vm option, ...): run a script, and return its recordings by name."""
     return lambda *arguments: board.record(tmp_path_factory.mktemp("recordings"), *arguments)
+
+
+@pytest.fixture
+def python(build, tmp_path):
+    """python(source, vm option, ...): run a program in the guest, and return its output."""
+    return functools.partial(board.run_python, tmp_path)
 
 
 @pytest.fixture(scope="module", params=KERNELS)

@@ -3,6 +3,7 @@
 
 import os
 import shutil
+import textwrap
 
 from .commands import ROOT, checked
 from .guest import PRELUDE
@@ -30,6 +31,13 @@ def record(share, script, *options):
     """Run a script that uses guest.PRELUDE, and return its recordings by name."""
     vm(PRELUDE + script, *options, share=share)
     return {path.stem: Recording(path) for path in share.glob("*.data")}
+
+
+def run_python(share, source, *options, setup=""):
+    """Run a program that may use programs/raw_events.py, and return its output."""
+    install_programs(share, "raw_events.py")
+    (share / "program.py").write_text(textwrap.dedent(source))
+    return vm(f"{setup}\npython3 -B program.py", *options, share=share).stdout
 
 
 def install_programs(share, *names):

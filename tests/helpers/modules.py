@@ -1,5 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Shell functions that stand in for insmod and rmmod, which the guest lacks."""
+"""Kernel modules for tests, and stand-ins for insmod and rmmod, which the guest lacks."""
+
+import os
+import shutil
+
+from tooling import compiler
+from tooling.linux import Kernel
+
+from .board import PROGRAMS
+from .commands import checked
 
 FUNCTIONS = """
 # module_call SYSTEM-CALL NAME...
@@ -13,3 +22,14 @@ for name in sys.argv[2:]:
 insmod() { module_call 273 "$@"; }
 rmmod() { module_call 106 "$@"; }
 """
+
+
+def build_module(folder, name):
+    """Make NAME.ko in the folder, from programs/modules/NAME.c, for the patched kernel."""
+    kernel = Kernel()
+    shutil.copy(PROGRAMS / "modules" / f"{name}.c", folder)
+    (folder / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -Werror\n")
+    symbols = kernel.objects / "vmlinux.symvers"
+    for arguments in (["modules_prepare"],
+                      [f"M={folder}", f"KBUILD_EXTRA_SYMBOLS={symbols}", "modules"]):
+        checked(kernel.make_command(*arguments), 0, env={**os.environ, **compiler.environment()})

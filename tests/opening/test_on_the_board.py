@@ -50,3 +50,54 @@ def test_reopen_removal_and_unload_on_the_debug_kernel(vm, build):
             perf stat -r 3 -a -x, -e 'sched:*,kprobes:busy' true 2>&1 | grep '^[1-9].*busy'
             echo -:busy >>$probes
         done""", "--debug", "--cpus", 2, share=build / "obj/kernel-debug/samples/trace_events")
+
+
+def test_a_new_probe_waits_for_callers_of_the_last(python, tmp_path):
+    """Else, with static calls, one of them could pass the old probe's data to the new probe."""
+    modules.build_module(tmp_path, "slow_probe")
+    inside = python("""
+        import subprocess
+        from pathlib import Path
+        from raw_events import *
+
+        def open_tracepoint(name):
+            number = int(Path(f"/sys/kernel/tracing/events/{name}/id").read_text())
+            return open_event(make_attr("tracepoint", DISABLED, config=number), 0, -1)
+
+        inside = Path("/sys/module/slow_probe/parameters/inside")
+        old = open_tracepoint("syscalls/sys_enter_getppid")
+        subprocess.Popen(f"echo 5000 >{inside}", shell=True)
+        while not int(inside.read_text()):
+            pass
+        old.close()
+        print(inside.read_text())
+        new = open_tracepoint("raw_syscalls/sys_enter")
+        print(inside.read_text())
+    """, "--icount", "--cpus", 2, setup=modules.FUNCTIONS + "insmod slow_probe.ko")
+    assert inside.split() == ["1", "0"]
+
+
+@pytest.fixture(scope="module")
+def counts(vm):
+    """What one perf stat -a does to the system, by the number of workers and its options."""
+    stdout = vm(f"""
+        cd /tmp
+        events=sched:sched_process_fork,sched:sched_process_exit,{",".join(["cs"] * 128)}
+        for workers in 1 4; do
+            printf '[core]\\nevent-workers = %s\\n' $workers >config
+            for option in --affinity --no-affinity; do
+                PERF_CONFIG=config perf stat -x, -o outer -e syscalls:sys_enter_sched_setaffinity \
+                    -- perf stat -x, -o inner $option -a -e $events true
+                echo $workers $option $(grep -h sched_ outer inner | cut -d, -f1)
+            done
+        done""", "--icount").stdout
+    return {(int(workers), option): tuple(map(int, values))
+            for workers, option, *values in map(str.split, stdout.splitlines())}
+
+
+def test_no_affinity_means_no_move(counts):
+    assert counts[4, "--affinity"][0] > 0 and counts[4, "--no-affinity"][0] == 0
+
+
+def test_the_workers_are_not_in_the_counts(counts):
+    assert counts[4, "--affinity"][1:] == counts[1, "--affinity"][1:]

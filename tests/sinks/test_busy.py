@@ -92,3 +92,18 @@ def test_no_report_from_lockdep_or_kasan(record):
     for name in ("cpu_wide-default", "task-all"):
         assert "was busy" in recordings[name].log
         assert recordings[name].gaps()[1] == CALLS
+
+
+def test_an_idle_etf_that_was_chosen_in_sysfs_is_still_a_link(record):
+    recording = record(f"""
+        echo 1 >$devices/tmc_etf0/enable_sink
+        mkfifo /tmp/waiting /tmp/go
+        start older -e cs_etm/@tmc_etr0/u -m,128K
+        record newer -a --synth=no -e cs_etm/stream,@tmc_etr0/u -- sh -c '
+            echo >/tmp/waiting; read line </tmp/go; sleep 0.1
+            for cpu in 0 1 2 3; do taskset -c $cpu {LOOP} 1000; done' &
+        read </tmp/waiting
+        finish
+        echo >/tmp/go
+        wait""", "--icount")["newer"]
+    assert "was busy" in recording.log and recording.calls()[0] == [1000] * 4

@@ -90,8 +90,9 @@ def test_no_report_from_lockdep_or_kasan(record):
 def test_kunit(vm):
     log = vm("dmesg", "--cpus", 2, "--append", "kunit.enable=1 kunit.autorun=1").stdout
     suites = re.findall(r"# (coresight_t\w+): pass:(\d+) fail:0 skip:0", log)
-    assert dict(suites) == {"coresight_test_suite": "2", "coresight_tmc_etr_copy": "10",
+    assert dict(suites) == {"coresight_test_suite": "4", "coresight_tmc_etr_copy": "10",
                             "coresight_tmc_stream_period": "7"}
+    assert re.search(r"\] ok \d+ coresight_tmc_sg_table", log)
 
 
 @pytest.mark.stress

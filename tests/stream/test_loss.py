@@ -28,7 +28,7 @@ def test_a_wrap(recordings, name):
     flags = [flags for _, flags in recording.aux_records()]
     assert flags.count(PARTIAL) >= recording.counter("wraps") > 3
     assert not any(flag & TRUNCATED for flag in flags)
-    assert f"{flags.count(PARTIAL)} gap(s). Try a larger AUX area" in recording.log
+    assert f"{flags.count(PARTIAL)} gap(s). The sink's buffer filled too soon" in recording.log
 
     # Each wrap keeps 32 KiB, which is about 7500 calls.
     gaps, calls = recording.gaps()
@@ -49,6 +49,7 @@ def test_tracing_resumes_after_a_stalled_reader(recordings):
     assert CALLS <= sum(second) < 1.01 * CALLS
     assert any("Lost" in line for line in lines) and all(second[second.index(True):])
     assert "AUX data had gaps" in result.stderr
+    assert "perf did not read it in time" in recording.log and "larger" not in recording.log
 
 
 def test_a_plain_recording_that_wrapped_ends_with_a_hint(recordings):

@@ -1,0 +1,117 @@
+# SPDX-License-Identifier: GPL-2.0
+"""An event does not join a session, or a ring, that is not its own."""
+
+import errno
+
+import pytest
+
+# A task is traced on CPU 1 for a thread. Who else may then use the sink, from CPU 0?
+JOIN = """
+    import ctypes, os, signal, struct, sys, threading, time
+    from raw_events import *
+
+    def attempt(who):
+        print(who, Tracer(0, 0).first_attempt(), flush=True)
+
+    def fork_as(pid):
+        wanted = ctypes.c_int(pid)
+        arguments = struct.pack("32xQ24xQQ", signal.SIGCHLD, ctypes.addressof(wanted), 1)
+        return libc.syscall(435, arguments, len(arguments))
+
+    def open_victim():
+        global victim, opener
+        victim, opener = Tracer(task.pid, 1, flags=0), threading.get_native_id()
+        control(victim.event, DISABLE)
+        control(victim.event, ENABLE)
+
+    def in_child(function):
+        if not os.fork():
+            function()
+            os._exit(0)
+        os.wait()
+
+    def recycled_pid():
+        thread = threading.Thread(target=open_victim)
+        thread.start()
+        thread.join()
+        while (child := fork_as(opener)) < 0:
+            time.sleep(0.01)
+        if not child:
+            become_nobody()
+            attempt("recycled-pid")
+            os._exit(0)
+        os.wait()
+
+    def same_thread():
+        open_victim()
+        attempt("same-thread")
+
+    def dropped_rights():
+        open_victim()
+        become_nobody()
+        attempt("dropped-rights")
+
+    def new_program():
+        open_victim()
+        # An exec unmaps the rings, so a child keeps them
+        read, write = os.pipe()
+        if not os.fork():
+            ring = map_ring(victim.event)
+            aux = map_aux(victim.event, ring)
+            os.write(write, b"x")
+            parent = os.getppid()
+            while os.getppid() == parent:
+                time.sleep(0.01)
+            os._exit(0)
+        os.read(read, 1)
+        os.execv(sys.executable, [sys.executable, "-B", __file__, "new-program"])
+
+    os.sched_setaffinity(0, {0})
+    if sys.argv[1:]:
+        sys.exit(attempt(sys.argv[1]))
+
+    task = spin_on(1)
+    for case in same_thread, recycled_pid, dropped_rights, new_program:
+        in_child(case)
+        time.sleep(0.1)
+    task.kill()
+"""
+
+
+def test_only_the_same_thread_joins(python):
+    assert python(JOIN, "--icount", "--cpus", 2).splitlines() == [
+        "same-thread traces", "recycled-pid waits", "dropped-rights waits", "new-program waits"]
+
+
+def test_a_per_thread_ring_gets_no_inherited_writer(python):
+    errors = python("""
+        from raw_events import *
+        become_nobody()
+        inherited = open_event(make_attr("cs_etm", EXCLUDE_KERNEL | INHERIT), 0, -1)
+        tracer = Tracer(0, -1)
+        leader = open_event(make_attr("software", EXCLUDE_KERNEL | INHERIT), 0, -1)
+        print(error_of(control, inherited, SET_OUTPUT, tracer.event.fileno()),
+              error_of(open_event, make_attr("cs_etm", EXCLUDE_KERNEL), 0, -1, leader))
+    """, "--icount", "--cpus", 2)
+    assert errors.split() == [str(errno.EINVAL)] * 2
+
+
+@pytest.mark.parametrize("debug", [[], pytest.param(["--debug"], marks=pytest.mark.stress)])
+def test_a_child_leaves_a_ring_with_its_parent(python, debug):
+    """scripts/vm fails on the warning that the ring is freed with a writer still on it."""
+    heads = python("""
+        import os, struct, time
+        from raw_events import *
+        become_nobody()
+        os.sched_setaffinity(0, {0})
+        tracer = Tracer(0, 1)
+        inherited = open_event(make_attr("cs_etm", EXCLUDE_KERNEL | INHERIT), 0, 1)
+        control(inherited, SET_OUTPUT, tracer.event.fileno())
+        child = spin_on(1)
+        time.sleep(0.01)
+        control(inherited, SET_OUTPUT, -1)
+        print(*struct.unpack_from("Q", tracer.ring, AUX_OFFSET_FIELD - 16))
+        tracer.aux.close()
+        child.kill()
+    """, "--icount", "--cpus", 2, *debug)
+    assert int(heads) > 0
