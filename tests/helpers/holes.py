@@ -5,7 +5,11 @@ import bisect
 import collections
 import itertools
 import re
+import tempfile
+from pathlib import Path
 from typing import NamedTuple
+
+from .commands import BUILD
 
 LETTERS = {"mark_begin": "b", "mark_zero": "0", "mark_one": "1", "mark_tick": ".",
            "mark_tock": ","}
@@ -22,7 +26,14 @@ class Hole(NamedTuple):
 def holes(recording):
     """A hole is flagged if perf script shows an error between the start of the whole block
     before it and the end of the one after it."""
-    lines = recording.script("--itrace=re", "-F", "tid,ip,sym").stdout.splitlines()
+    with tempfile.TemporaryDirectory() as root:
+        for entry in (BUILD / "guest").iterdir():
+            if entry.name != "share":
+                Path(root, entry.name).symlink_to(entry)
+        Path(root, "share").symlink_to(recording.path.parent)
+        lines = recording.script("--symfs", root, "--itrace=re", "-F",
+                                 "tid,ip,sym").stdout.splitlines()
+
     errors, marks = [], collections.defaultdict(list)
     for place, line in enumerate(lines):
         words = line.split()

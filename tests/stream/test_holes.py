@@ -64,11 +64,7 @@ def schedule(seed):
 @pytest.fixture
 def record_blocks(build, tmp_path):
     board.install_programs(tmp_path, "blocks.c")
-
-    def run(script, *options):
-        # perf finds the program on the host by its build ID
-        return board.record(tmp_path, script, "--icount", *options)
-    return run
+    return lambda script, *options: board.record(tmp_path, script, "--icount", *options)
 
 
 def check_schedules(record_blocks, seeds, *options):

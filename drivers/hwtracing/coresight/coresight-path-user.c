@@ -7,6 +7,7 @@
  * for different users at once. This runs from the scheduler, and takes no lock.
  */
 
+#include <kunit/visibility.h>
 #include <linux/atomic.h>
 #include <linux/coresight.h>
 #include <linux/wordpart.h>
@@ -64,9 +65,11 @@ int coresight_path_get_replicators(struct coresight_path *path)
 
 	return 0;
 }
+EXPORT_SYMBOL_IF_KUNIT(coresight_path_get_replicators);
 
 /* Call once @path is disabled. */
 void coresight_path_put_replicators(struct coresight_path *path)
 {
 	coresight_put_replicators_until(path, NULL);
 }
+EXPORT_SYMBOL_IF_KUNIT(coresight_path_put_replicators);
