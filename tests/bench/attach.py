@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 import time
+from pathlib import Path
 
 from helpers.commands import BUILD, checked
 from helpers.target_process import EVENTS, target
@@ -15,37 +16,41 @@ TITLE = "Attaching, natively"
 REPEATS = 15
 
 
-def perf(stock, *arguments, prefix=()):
+def perf(stock, *arguments, prefix=(), workers=True):
     with tempfile.TemporaryDirectory() as home:
+        config = Path(home, "config")
+        config.write_text("" if workers else "[core]\nevent-workers = 1\n")
         return checked([*prefix, BUILD / "bin" / ("perf-stock" if stock else "perf"), *arguments],
-                       0, cwd=home, env={**os.environ, "HOME": home, "PERF_CONFIG": os.devnull})
+                       0, cwd=home, env={**os.environ, "HOME": home, "PERF_CONFIG": str(config)})
 
 
-def open_close(pid, iterations=5):
+def open_close(pid, iterations=5, workers=True):
     def measure(stock):
         stdout = perf(stock, "bench", "internals", "evlist-open-close", "-e", EVENTS, "-p", pid,
-                      "-i", str(iterations)).stdout
+                      "-i", str(iterations), workers=workers).stdout
         return float(re.search(r"took: ([\d.]+) usec", stdout)[1]) / 1e6
 
     return medians(measure, REPEATS)
 
 
-def attach(stock, pid, prefix=()):
-    return perf(stock, "record", "-e", EVENTS, "-p", pid, "--", "true", prefix=prefix)
+def attach(stock, pid, **options):
+    return perf(stock, "record", "-e", EVENTS, "-p", pid, "--", "true", **options)
 
 
-def record_time(pid):
+def record_time(pid, workers=True):
     def measure(stock):
         start = time.perf_counter()
-        attach(stock, pid)
+        attach(stock, pid, workers=workers)
         return time.perf_counter() - start
 
     return medians(measure, REPEATS)
 
 
 def peak_memory(pid):
-    return medians(lambda stock: int(attach(stock, pid, ["time", "-f", "%M"]).stderr.split()[-1]),
-                   3)
+    def measure(stock):
+        return int(attach(stock, pid, prefix=["time", "-f", "%M"]).stderr.split()[-1])
+
+    return medians(measure, 3)
 
 
 def rows(_record):
@@ -56,6 +61,11 @@ def rows(_record):
             yield f"`evlist-open-close`, {threads:,} threads", *speedup(*times), targets[0]
             yield (f"`perf record -p PID -- true`, {threads:,} threads",
                    *speedup(*record_time(pid)), targets[1])
+            if threads == 1100:
+                alone = "1,100 threads, without the workers"
+                yield f"`evlist-open-close`, {alone}", *speedup(*open_close(pid, 5, False)), ""
+                yield (f"`perf record -p PID -- true`, {alone}",
+                       *speedup(*record_time(pid, False)), "")
             fds = threads * len(EVENTS.split(",")) * os.cpu_count()
             per_fd[threads] = [seconds / fds * 1e6 for seconds in times], peak_memory(pid)
 

@@ -23,6 +23,8 @@ GUEST_SCRIPT = f"""
         record share-$threads -e $event -- {LOOP} $(({TOTAL_CALLS} / threads)) $threads
     done
 
+    record roomy -e $event -m,32M -- {LOOP} {TOTAL_CALLS}
+
     record plot -e $event -- {LOOP} 10000000
 
     head -c 800000 /usr/bin/perf >/tmp/input
@@ -52,6 +54,16 @@ GUEST_SCRIPT = f"""
     done
 """
 
+# More trace than the guest has memory, written to the host. Stock gets the largest ring that fits.
+LONG_CALLS, LONG_MEMORY_MIB = 50_000_000, 192
+LONG_SCRIPT = f"""
+    for ring in $rings; do
+        if $RECORDER record -o /dev/null -e $event --per-thread -m,$ring true; then break; fi
+    done
+    echo $ring >long.out
+    $RECORDER record -o long.data -e $event --per-thread -m,$ring -- {LOOP} {LONG_CALLS}
+"""
+
 # Each sleep makes a record, and a small ring makes many buffers: that is what stock is slow with.
 LENGTHS_SCRIPT = f"""
     for length in 0 1 10; do
@@ -62,6 +74,24 @@ LENGTHS_SCRIPT = f"""
 
 def share_decoded(recording, stock):
     return f"{100 * sum(recording.calls(stock=stock)[0]) / TOTAL_CALLS:.1f}%"
+
+
+def instructions_in_loop(recording, period, stock):
+    samples = recording.script(f"--itrace=i{period}i", "-F", "ip,sym", stock=stock).stdout
+    return period * samples.count("callloop")
+
+
+def long_run(record, whole):
+    """whole has all of a run of TOTAL_CALLS, and so gives the instructions in a call."""
+    expected = round(instructions_in_loop(whole, 1009, False) / TOTAL_CALLS) * LONG_CALLS
+    options = "--icount", "--append", f"mem={LONG_MEMORY_MIB}M"
+    plain = record("RECORDER=perf-stock event=cs_etm//u rings='128M 64M 32M 16M'" + LONG_SCRIPT,
+                   *options, "--stock")["long"]
+    stream = record("RECORDER=perf event=cs_etm/stream/u rings=4M" + LONG_SCRIPT, *options)["long"]
+    return (f"Instructions decoded, {stream.path.stat().st_size >> 20} MiB of trace with "
+            f"{LONG_MEMORY_MIB} MiB of memory",
+            *(f"{instructions_in_loop(run, 10007, run is plain) / expected:.1%}, "
+              f"ring of {run.output.strip()}" for run in (plain, stream)), "100%")
 
 
 def seconds(text):
@@ -98,6 +128,9 @@ def rows(record):
 
     plot.trace_kept(plain["plot"], stream["plot"])
 
+    yield long_run(record, stream["share-1"])
+    yield ("Instructions decoded, 1 thread, a ring of 32M that holds the run",
+           share_decoded(plain["roomy"], True), share_decoded(stream["roomy"], False), "100%")
     for threads in THREADS:
         name = f"share-{threads}"
         yield (f"Instructions decoded, {threads} thread(s)", share_decoded(plain[name], True),
