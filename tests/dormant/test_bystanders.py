@@ -43,7 +43,7 @@ def test_a_program_reopens_its_events_before_it_closes_the_old_ones(python):
         from raw_events import *
 
         def open_pinned(number):
-            return [open_event(make_attr("armv8_pmuv3_0", PINNED, config=0x11), -1, 1)
+            return [open_event(make_attr("armv8_pmuv3", PINNED, config=0x11), -1, 1)
                     for _ in range(number)]
 
         def nr_counting(events):

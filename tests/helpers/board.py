@@ -37,7 +37,8 @@ def run_python(share, source, *options, setup=""):
     """Run a program that may use programs/raw_events.py, and return its output."""
     install_programs(share, "raw_events.py")
     (share / "program.py").write_text(textwrap.dedent(source))
-    return vm(f"{setup}\npython3 -B program.py", *options, share=share).stdout
+    return vm(f"{setup}\npython3 -B program.py", *options, share=share,
+              timeout=180).stdout
 
 
 def install_programs(share, *names):

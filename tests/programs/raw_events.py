@@ -2,7 +2,6 @@
 """Run in the guest: open and map events in ways that perf does not."""
 
 import ctypes
-import fcntl
 import mmap
 import os
 import struct
@@ -13,12 +12,18 @@ PERF_EVENT_OPEN, ATTR_SIZE = 241, 136
 DISABLED, INHERIT, PINNED, EXCLUDE_KERNEL, ALLOW_DORMANT = 1, 1 << 1, 1 << 2, 1 << 5, 1 << 40
 STREAM = 1 << 12
 ENABLE, DISABLE, SET_OUTPUT = 0x2400, 0x2401, 0x2405
-RECORD_AUX, RECORD_HW_ID, COLLISION = 11, 21, 8
+RECORD_AUX, RECORD_ITRACE_START, RECORD_HW_ID, COLLISION = 11, 12, 21, 8
 DATA_HEAD_FIELD, AUX_OFFSET_FIELD = 1024, 1072
 RING_SIZE, AUX_SIZE = 2 * mmap.PAGESIZE, 32 * mmap.PAGESIZE
 NOBODY = 65534
 
 libc = ctypes.CDLL(None, use_errno=True)
+
+
+def check(result):
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
 
 
 def make_attr(pmu, flags, config=0, config3=0):
@@ -27,14 +32,12 @@ def make_attr(pmu, flags, config=0, config3=0):
 
 
 def open_event(attr, pid, cpu, group=None):
-    fd = libc.syscall(PERF_EVENT_OPEN, attr, pid, cpu, group.fileno() if group else -1, 0)
-    if fd < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    fd = check(libc.syscall(PERF_EVENT_OPEN, attr, pid, cpu, group.fileno() if group else -1, 0))
     return open(fd, "rb", buffering=0)
 
 
 def control(event, request, argument=0):
-    fcntl.ioctl(event, request, argument)
+    check(libc.ioctl(event.fileno(), request, ctypes.c_long(argument)))
 
 
 def count(event):
@@ -63,10 +66,18 @@ class Tracer:
         """Enable it for a moment, and say whether it traced or had to wait."""
         control(self.event, ENABLE)
         control(self.event, DISABLE)
-        kind, flags = struct.unpack_from("I20xQ", self.ring, mmap.PAGESIZE)
+        kind, flags = next(record for record in self.records() if record[0] != RECORD_ITRACE_START)
         if kind == RECORD_AUX and flags & COLLISION:
             return "waits"
         return "traces" if kind == RECORD_HW_ID else f"record {kind}"
+
+    def records(self):
+        """The type of each, and what would be its flags if it were an AUX record."""
+        offset = 0
+        while offset < struct.unpack_from("Q", self.ring, DATA_HEAD_FIELD)[0]:
+            kind, size, flags = struct.unpack_from("I2xH16xQ", self.ring, mmap.PAGESIZE + offset)
+            yield kind, flags
+            offset += size
 
 
 def spin_on(cpu):

@@ -5,7 +5,7 @@ import errno
 
 import pytest
 from helpers import board
-from helpers.guest import LOOP, NOBODY
+from helpers.guest import LOOP
 
 MIB = 1 << 20
 
@@ -96,12 +96,13 @@ def test_an_idle_event_does_not_keep_root_waiting(build, tmp_path, has_traced):
     (tmp_path / "idle.py").write_text(f"""if True:
         import signal
         from raw_events import *
+        become_nobody()
         tracer = Tracer(0, -1)
         {"control(tracer.event, ENABLE)" * has_traced}
         print(flush=True)
         signal.pause()""")
     recording = board.record(tmp_path, f"""
-        read < <({NOBODY} python3 -B idle.py)
+        read < <(python3 -B idle.py)
         record all -a --synth=no -e cs_etm/stream/u -- \
             sh -c '{"sleep 1.1;" * has_traced} {LOOP} 10000'
     """, "--icount", "--cpus", 2)["all"]

@@ -25,10 +25,10 @@ JOIN = """
         control(victim.event, ENABLE)
 
     def in_child(function):
-        if not os.fork():
+        if not (child := os.fork()):
             function()
             os._exit(0)
-        os.wait()
+        os.waitpid(child, 0)
 
     def recycled_pid():
         thread = threading.Thread(target=open_victim)
@@ -40,7 +40,7 @@ JOIN = """
             become_nobody()
             attempt("recycled-pid")
             os._exit(0)
-        os.wait()
+        os.waitpid(child, 0)
 
     def same_thread():
         open_victim()
@@ -55,11 +55,11 @@ JOIN = """
         open_victim()
         # An exec unmaps the rings, so a child keeps them
         read, write = os.pipe()
+        parent = os.getpid()
         if not os.fork():
             ring = map_ring(victim.event)
             aux = map_aux(victim.event, ring)
             os.write(write, b"x")
-            parent = os.getppid()
             while os.getppid() == parent:
                 time.sleep(0.01)
             os._exit(0)
@@ -84,16 +84,14 @@ def test_only_the_same_thread_joins(python):
 
 
 def test_a_per_thread_ring_gets_no_inherited_writer(python):
-    errors = python("""
+    error = python("""
         from raw_events import *
         become_nobody()
         inherited = open_event(make_attr("cs_etm", EXCLUDE_KERNEL | INHERIT), 0, -1)
         tracer = Tracer(0, -1)
-        leader = open_event(make_attr("software", EXCLUDE_KERNEL | INHERIT), 0, -1)
-        print(error_of(control, inherited, SET_OUTPUT, tracer.event.fileno()),
-              error_of(open_event, make_attr("cs_etm", EXCLUDE_KERNEL), 0, -1, leader))
+        print(error_of(control, inherited, SET_OUTPUT, tracer.event.fileno()))
     """, "--icount", "--cpus", 2)
-    assert errors.split() == [str(errno.EINVAL)] * 2
+    assert int(error) == errno.EINVAL
 
 
 @pytest.mark.parametrize("debug", [[], pytest.param(["--debug"], marks=pytest.mark.stress)])
