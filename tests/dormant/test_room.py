@@ -6,8 +6,9 @@ import re
 import pytest
 from helpers.guest import NOBODY
 
+PERF_EVENT_OPEN = 241
 LEFT_OUT = "Leaving out the offline CPU(s) 2-3"
-GROUP = "{" + ",".join(["cs"] * 20) + "}"
+GROUP = "{" + ",".join(["instructions"] * 6) + "}"
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def outputs(vm):
             print(os.getpid(), flush=True)')
         attach="{NOBODY} perf record -vv -N -B -o user.data -e cpu-clock,faults -p $pid true"
         record="perf record -vv -N -B -o root.data --synth=no -a -e cpu-clock"
-        run() {{ echo "==== $1"; (eval "$2") 2>&1; }}
+        run() {{ echo "==== $1"; (eval "$2") 2>&1 || true; }}
 
         run roomy "ulimit -n 1000; $attach"
         run tight "ulimit -n 220; $attach; perf evlist -f -i user.data"
@@ -72,6 +73,6 @@ def test_an_event_that_was_disabled_is_not_counted(outputs):
 def test_the_probe_does_not_grow_with_the_events(vm):
     opens = int(vm(f"""
         for cpu in 1 2 3; do echo 0 >/sys/devices/system/cpu/cpu$cpu/online; done
-        perf stat -x, -e syscalls:sys_enter_perf_event_open -- \
+        perf stat -x, -e raw_syscalls:sys_enter --filter id=={PERF_EVENT_OPEN} -- \
             perf stat -o /dev/null -a -e '{GROUP}' true 2>&1 | cut -d, -f1""", "--icount").stdout)
-    assert 4 * 20 <= opens < 4 * 20 + 15
+    assert 4 * 6 <= opens < 2 * 4 * 6

@@ -60,18 +60,16 @@ def test_a_new_probe_waits_for_callers_of_the_last(python, tmp_path):
         from pathlib import Path
         from raw_events import *
 
-        def open_tracepoint(name):
-            number = int(Path(f"/sys/kernel/tracing/events/{name}/id").read_text())
-            return open_event(make_attr("tracepoint", DISABLED, config=number), 0, -1)
-
+        number = int(Path("/sys/kernel/tracing/events/raw_syscalls/sys_enter/id").read_text())
+        attr = make_attr("tracepoint", DISABLED, config=number)
         inside = Path("/sys/module/slow_probe/parameters/inside")
-        old = open_tracepoint("syscalls/sys_enter_getppid")
+        old = open_event(attr, 0, -1)
         subprocess.Popen(f"echo 5000 >{inside}", shell=True)
         while not int(inside.read_text()):
             pass
         old.close()
         print(inside.read_text())
-        new = open_tracepoint("raw_syscalls/sys_enter")
+        new = open_event(attr, 0, -1)
         print(inside.read_text())
     """, "--icount", "--cpus", 2, setup=modules.FUNCTIONS + "insmod slow_probe.ko")
     assert inside.split() == ["1", "0"]
@@ -83,12 +81,13 @@ def counts(vm):
     stdout = vm(f"""
         cd /tmp
         events=sched:sched_process_fork,sched:sched_process_exit,{",".join(["cs"] * 128)}
+        moves="-e raw_syscalls:sys_enter --filter id==122"  # sched_setaffinity
         for workers in 1 4; do
             printf '[core]\\nevent-workers = %s\\n' $workers >config
             for option in --affinity --no-affinity; do
-                PERF_CONFIG=config perf stat -x, -o outer -e syscalls:sys_enter_sched_setaffinity \
-                    -- perf stat -x, -o inner $option -a -e $events true
-                echo $workers $option $(grep -h sched_ outer inner | cut -d, -f1)
+                PERF_CONFIG=config perf stat -x, -o outer $moves -- \
+                    perf stat -x, -o inner $option -a -e $events true
+                echo $workers $option $(grep -hE "sys_enter|sched_" outer inner | cut -d, -f1)
             done
         done""", "--icount").stdout
     return {(int(workers), option): tuple(map(int, values))

@@ -35,9 +35,10 @@ def schedule(seed):
     mode = rng.choice(["", "", "", "--per-thread", "-a --synth=no"])
     has_rival = rng.random() < 0.3
     steps, offline = [], set()
-    for _ in range(14):
+    for _ in range(24):
         cpu = rng.randrange(4)
-        kind = rng.choice(["move"] * 3 + ["stall", "read", "hotplug", "threads", "rival", "sleep"])
+        kind = rng.choice(["move"] * 5 + ["stall"] * 2 +
+                          ["read", "hotplug", "threads", "rival", "sleep"])
         if kind == "move" and cpu not in offline:
             steps.append(f"cpu:{cpu}")
         elif kind in ("stall", "read"):
@@ -51,7 +52,7 @@ def schedule(seed):
             steps += ["/tmp/rival=run", "sleep:1"]
         elif kind == "sleep":
             steps.append(f"sleep:{rng.choice([2, 1200])}")
-        steps.append(f"run:{rng.choice([1, 3, 10, 40])}")
+        steps.append(f"run:{rng.choice([1, 1, 3, 3, 10, 60])}")
     steps += [CONTINUE, *(online(cpu, 1) for cpu in sorted(offline))]
 
     return "\n".join([
@@ -108,8 +109,9 @@ def test_staged_losses(record_blocks):
     found = {name: holes(recording) for name, recording in recordings.items()}
     assert found.pop("whole") == [] and "cs_etm: " not in recordings["whole"].log
     assert len(found["one-full-ring"]) >= 10
-    for name, of_one in found.items():
-        assert of_one and all(hole.flagged for hole in of_one), name
+    assert {name: {hole.flagged for hole in of_one} for name, of_one in found.items()} == \
+        dict.fromkeys(found, {True})
+    for name in found:
         assert "perf did not read it in time" in recordings[name].log
         assert "larger" not in recordings[name].log
 
