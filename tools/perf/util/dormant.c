@@ -162,7 +162,11 @@ static bool fails_when_online(struct evsel *evsel, bool cpu_wide)
 static struct perf_cpu_map *probe_cpus(struct evsel *evsel, struct perf_cpu_map *offline,
 				       bool cpu_wide, struct pmu_probes *probes)
 {
-	struct pmu_probe probe = { evsel__find_pmu(evsel), evsel->core.attr.type, cpu_wide };
+	struct pmu_probe probe = {
+		.pmu = evsel__find_pmu(evsel),
+		.type = evsel->core.attr.type,
+		.cpu_wide = cpu_wide,
+	};
 	struct pmu_probe *known;
 	struct perf_cpu cpu;
 	unsigned int idx;
