@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """Drivers and programs that know nothing of dormant events come to no harm from them."""
 
+import errno
+
 from helpers import modules
 
 
@@ -32,9 +34,19 @@ def test_a_pmu_is_not_called_while_it_is_down(python, tmp_path):
         print("sibling", advances(sibling))
         cycle()
         print("sibling", advances(sibling), "dead", cycle(), "survivor", advances(survivor))
+
+        set_online(1, False)
+        print(error_of(open_event, make_attr("software", ALLOW_DORMANT), -1, 1, leader))
+        set_online(1, True)
+
+        leader = open_event(make_attr("fragile", 0), -1, 1)
+        orphan = open_event(make_attr("software", 0), -1, 1, leader)
+        leader.close()
+        print("orphan", cycle())
     """, "--icount", "--cpus", 2, setup=modules.FUNCTIONS + "insmod fragile_pmu.ko")
     assert output.splitlines() == ["disabled 0 dead 0", "sibling True",
-                                   "sibling False dead 0 survivor True"]
+                                   "sibling False dead 0 survivor True", str(errno.ENODEV),
+                                   "orphan 0"]
 
 
 def test_a_program_reopens_its_events_before_it_closes_the_old_ones(python):
@@ -53,14 +65,16 @@ def test_a_program_reopens_its_events_before_it_closes_the_old_ones(python):
         nr_counters = nr_counting(open_pinned(40))
         spe = make_attr("arm_spe_0", 0)
         spe = spe[:16] + (4096).to_bytes(8, "little") + spe[24:]
-        old = open_pinned(nr_counters), open_event(spe, -1, 1)
+        old = open_pinned(nr_counters), open_event(spe, -1, 1), Tracer(-1, 1)
+        control(old[2].event, ENABLE)
         print(error_of(open_event, spe, -1, 1))
 
         set_online(1, False)
         set_online(1, True)
         new = open_pinned(nr_counters)
         print(error_of(open_event, spe, -1, 1))
+        print(Tracer(-1, 1).first_attempt())
         del old
         print(0 < nr_counting(new) == nr_counters)
     """, "--icount", "--cpus", 2)
-    assert output.split() == ["16", "0", "True"]
+    assert output.split() == [str(errno.EBUSY), "0", "traces", "True"]

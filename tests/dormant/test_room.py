@@ -30,6 +30,8 @@ def outputs(vm):
         memory=$(awk '/MemAvailable/ {{ print $2 }}' /proc/meminfo)
         for ((size = 1; 16 * size < memory; size *= 2)); do :; done
         run large "$record -m $((2 * size))K true"
+        perfmon="{NOBODY} --inh-caps=+perfmon --ambient-caps=+perfmon"
+        run perfmon "ulimit -l 1500; $perfmon perf record -o /dev/null --synth=no -a -m 256 true"
         run option "$record --skip-offline-cpus true"
         printf '[core]\\nskip-offline-cpus = true\\n' >config
         run key "PERF_CONFIG=config $record true"
@@ -57,6 +59,11 @@ def test_no_event_is_dropped_for_want_of_descriptors(outputs):
 def test_large_buffers_are_not_doubled(outputs):
     assert re.search(re.escape(LEFT_OUT) + ".*memory", outputs["large"])
     assert "Captured and wrote" in outputs["large"]
+
+
+def test_locked_memory_is_not_doubled(outputs):
+    assert re.search(re.escape(LEFT_OUT) + ".*may lock", outputs["perfmon"])
+    assert "Captured and wrote" in outputs["perfmon"]
 
 
 @pytest.mark.parametrize("way", ["option", "key"])

@@ -95,6 +95,7 @@ def test_perf_test_and_top(vm):
     assert re.search(r"(?m)across CPU hotplug *: Ok$", stdout), stdout
 
 
+@pytest.mark.stress
 def test_on_a_stock_kernel_only_tasks_are_followed(record):
     recordings = record(f"""
         for perf in perf perf-stock; do

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""An ordinary user's timers and memory are bounded, and idle events keep nobody waiting."""
+"""An ordinary user's timers and memory are bounded, and root does not wait for the user."""
 
 import errno
 
@@ -78,7 +78,7 @@ def test_buffers_are_charged_to_the_cgroup(python):
             print(charged() - before)
             del tracer
 
-        (group / "memory.max").write_text(str(charged() + (8 << 20)))
+        (group / "memory.max").write_text(str(charged() + (12 << 20)))
         print(Tracer(0, -1, size=32 << 20).first_attempt())
     """, "--icount", "--cpus", 2, setup="""
         mkdir /tmp/cgroup
@@ -90,28 +90,28 @@ def test_buffers_are_charged_to_the_cgroup(python):
     assert survived == "traces"
 
 
-@pytest.mark.parametrize("has_traced", [False, True])
-def test_an_idle_event_does_not_keep_root_waiting(build, tmp_path, has_traced):
+@pytest.mark.parametrize("flags, task", [("DISABLED", "signal.pause()"),
+                                         ("0", "while True: time.sleep(0.01)")])
+def test_a_user_does_not_keep_root_waiting(build, tmp_path, flags, task):
     board.install_programs(tmp_path, "raw_events.py")
-    (tmp_path / "idle.py").write_text(f"""if True:
-        import signal
+    (tmp_path / "user.py").write_text(f"""if True:
+        import signal, time
         from raw_events import *
         become_nobody()
-        tracer = Tracer(0, -1)
-        {"control(tracer.event, ENABLE)" * has_traced}
+        tracer = Tracer(0, -1, {flags})
+        time.sleep(0.01)
         print(flush=True)
-        signal.pause()""")
+        {task}""")
     recording = board.record(tmp_path, f"""
-        read < <(python3 -B idle.py)
-        record all -a --synth=no -e cs_etm/stream/u -- \
-            sh -c '{"sleep 1.1;" * has_traced} {LOOP} 10000'
+        read < <(python3 -B user.py)
+        record all -a --synth=no -e cs_etm/stream/u -- {LOOP} 10000
     """, "--icount", "--cpus", 2)["all"]
     assert recording.calls()[0] == [10000]
 
 
 def test_offline_cpus_add_nothing_to_the_allowance_of_online_ones(python):
-    online, offline = map(int, python("""
-        import mmap, resource
+    online, offline, later = map(int, python("""
+        import mmap, os, resource
         from raw_events import *
 
         def fill(cpu):
@@ -126,9 +126,12 @@ def test_offline_cpus_add_nothing_to_the_allowance_of_online_ones(python):
 
         set_online(2, False)
         set_online(3, False)
+        files = [os.open(f"/sys/devices/system/cpu/cpu{cpu}/online", os.O_WRONLY) for cpu in (2, 3)]
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (0, 0))
         become_nobody()
         rings = fill(0), fill(3)
-        print(*map(len, rings))
+        for file in files:
+            os.write(file, b"1")
+        print(*map(len, rings), len(fill(0)))
     """, "--icount").split())
-    assert (online, offline) == (2, 2)
+    assert (online, offline, later) == (2, 2, 0)

@@ -108,8 +108,44 @@ def test_a_child_leaves_a_ring_with_its_parent(python, debug):
         child = spin_on(1)
         time.sleep(0.01)
         control(inherited, SET_OUTPUT, -1)
-        print(*struct.unpack_from("Q", tracer.ring, AUX_OFFSET_FIELD - 16))
+        print(*struct.unpack_from("Q", tracer.ring, AUX_HEAD_FIELD))
         tracer.aux.close()
         child.kill()
     """, "--icount", "--cpus", 2, *debug)
     assert int(heads) > 0
+
+
+def test_a_ring_is_not_opened_by_another_pmu(python):
+    """SPE's ring is reached through a third event. Using it would crash the kernel."""
+    written = python("""
+        import struct
+        from raw_events import *
+        become_nobody()
+        attr = make_attr("arm_spe_0", EXCLUDE_KERNEL | DISABLED)
+        spe = open_event(attr[:16] + (4096).to_bytes(8, "little") + attr[24:], 0, -1)
+        ring = map_ring(spe)
+        aux = map_aux(spe, ring)
+        between = open_event(make_attr("software", EXCLUDE_KERNEL), 0, -1)
+        etm = open_event(make_attr("cs_etm", EXCLUDE_KERNEL | DISABLED), 0, -1)
+        control(between, SET_OUTPUT, spe.fileno())
+        control(etm, SET_OUTPUT, between.fileno())
+        control(etm, ENABLE)
+        control(etm, DISABLE)
+        print(*struct.unpack_from("Q", ring, AUX_HEAD_FIELD))
+    """, "--icount", "--cpus", 2)
+    assert int(written) == 0
+
+
+def test_a_user_cannot_take_the_source_from_root(python):
+    """Both trace the same task, and the core adds the user's pinned event first."""
+    outcome = python("""
+        import os
+        from raw_events import *
+        root = Tracer(0, -1)
+        os.seteuid(NOBODY)
+        user = Tracer(0, -1, DISABLED | PINNED)
+        control(user.event, ENABLE)
+        print(root.first_attempt(), any(flags & COLLISION for kind, flags in user.records()
+                                        if kind == RECORD_AUX))
+    """, "--icount", "--cpus", 2)
+    assert outcome.split() == ["traces", "True"]

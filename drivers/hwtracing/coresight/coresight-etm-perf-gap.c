@@ -56,6 +56,10 @@ int etm_perf_flag_gap(struct perf_event *event, u64 flags)
 {
 	struct perf_output_handle handle;
 
+	/* Between one ring and the next, an event has none for a grace period */
+	if (!READ_ONCE((event->parent ?: event)->rb))
+		return -EINVAL;
+
 	/* Then the ring has the trace, and it cannot be opened twice */
 	if (etm_perf_ring_is_open(event))
 		return 0;

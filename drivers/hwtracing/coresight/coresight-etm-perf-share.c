@@ -6,7 +6,8 @@
  * another session that follows a task, or that has the same CPU: the one with
  * the later ticket waits. A privileged session has its ticket for as long as it
  * has a ring. Any other gets one when it wants to trace, and loses it by leaving
- * the hardware alone, so that an idle event keeps nobody waiting.
+ * the hardware alone, so that an idle event keeps nobody waiting. The same goes
+ * for two sessions that have met at one source.
  *
  * A task's event lets go whenever the task is scheduled out, so such sessions
  * can take turns on a sink. But a newcomer that took it at every such moment
@@ -146,14 +147,17 @@ static bool etm_within_grace(unsigned long since)
 	return jiffies - since < ETM_SHARE_GRACE;
 }
 
+static bool etm_session_is_busy(struct etm_session *session)
+{
+	return atomic_read(&session->claim.nr_tracing) ||
+	       etm_within_grace(READ_ONCE(session->claim.last_used));
+}
+
 /* Returns 0 if @session has no ticket, or has let it lapse. */
 static unsigned long etm_session_ticket(struct etm_session *session)
 {
-	struct etm_claim *claim = &session->claim;
-
-	if (etm_session_is_privileged(session) || atomic_read(&claim->nr_tracing) ||
-	    etm_within_grace(READ_ONCE(claim->last_used)))
-		return READ_ONCE(claim->ticket);
+	if (etm_session_is_privileged(session) || etm_session_is_busy(session))
+		return READ_ONCE(session->claim.ticket);
 
 	return 0;
 }
@@ -165,44 +169,75 @@ static void etm_share_touch(struct etm_event_data *ring, struct coresight_device
 		WRITE_ONCE(sink->perf_share.wanted, jiffies);
 }
 
-static bool etm_ring_is_outranked(struct etm_event_data *ring, unsigned long ticket)
+/* A privileged session that wants to trace does not queue behind other users. */
+static bool etm_session_outranks(struct etm_session *a, struct etm_session *b)
 {
+	unsigned long ticket = etm_session_ticket(a);
+
+	if (!ticket)
+		return false;
+
+	if (etm_session_is_privileged(a) != etm_session_is_privileged(b) &&
+	    etm_session_is_busy(etm_session_is_privileged(a) ? a : b))
+		return etm_session_is_privileged(a);
+
+	return ticket < READ_ONCE(b->claim.ticket);
+}
+
+static bool etm_ring_is_outranked(struct etm_event_data *ring)
+{
+	int rival = READ_ONCE(ring->session->claim.rival);
 	struct etm_event_data *other;
 
-	if (!atomic_read(&etm_nr_cpu_wide_rings))
+	if (!rival && !atomic_read(&etm_nr_cpu_wide_rings))
 		return false;
 
 	guard(rcu)();
 	list_for_each_entry_rcu(other, &etm_rings, share.node) {
-		unsigned long theirs;
-
-		if (!etm_rings_exclude(ring, other))
-			continue;
-
-		theirs = etm_session_ticket(other->session);
-		if (theirs && theirs < ticket)
+		if ((other->session->id == rival || etm_rings_exclude(ring, other)) &&
+		    etm_session_outranks(other->session, ring->session))
 			return true;
 	}
 
 	return false;
 }
 
+static void etm_session_queue(struct etm_session *session)
+{
+	if (!etm_session_ticket(session))
+		WRITE_ONCE(session->claim.ticket, atomic_long_inc_return(&etm_last_ticket));
+	WRITE_ONCE(session->claim.last_used, jiffies);
+}
+
 /* An event wants to trace into @ring. Returns whether it may try. */
 bool etm_share_ask(struct etm_event_data *ring, struct coresight_device *sink)
 {
-	unsigned long ticket = etm_session_ticket(ring->session);
+	etm_session_queue(ring->session);
 
-	if (!ticket) {
-		ticket = atomic_long_inc_return(&etm_last_ticket);
-		WRITE_ONCE(ring->session->claim.ticket, ticket);
-	}
-	etm_share_touch(ring, sink);
-
-	if (READ_ONCE(ring->share.junior) && READ_ONCE(sink->perf_share.contended) &&
-	    etm_within_grace(READ_ONCE(sink->perf_share.wanted)))
+	/* Then it has no use for the sink, and must keep nobody off it */
+	if (etm_ring_is_outranked(ring))
 		return false;
 
-	return !etm_ring_is_outranked(ring, ticket);
+	etm_share_touch(ring, sink);
+
+	return !(READ_ONCE(ring->share.junior) && READ_ONCE(sink->perf_share.contended) &&
+		 etm_within_grace(READ_ONCE(sink->perf_share.wanted)));
+}
+
+/* @rival wants the source that is tracing into @ring. Returns whether it gets it. */
+bool etm_share_displace(struct etm_event_data *ring, struct etm_session *rival)
+{
+	if (rival == ring->session)
+		return false;
+
+	etm_session_queue(rival);
+	if (!etm_session_outranks(rival, ring->session))
+		return false;
+
+	WRITE_ONCE(ring->session->claim.rival, rival->id);
+
+	/* Not if the rival has no ring */
+	return etm_ring_is_outranked(ring);
 }
 
 /* The path to @sink could not be enabled. */

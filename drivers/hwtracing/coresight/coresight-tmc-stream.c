@@ -199,16 +199,7 @@ static bool tmc_stream_commit(struct tmc_stream_member *member,
 		return false;
 
 	etm_perf_output_end(handle, size);
-	if (!perf_aux_output_begin(handle, member->event))
-		return false;
-
-	/* An inherited event follows its parent's PERF_EVENT_IOC_SET_OUTPUT */
-	if (etm_perf_sink_config(handle) != member->ring) {
-		perf_aux_output_end(handle, 0);
-		return false;
-	}
-
-	return true;
+	return perf_aux_output_begin(handle, member->event);
 }
 
 /*

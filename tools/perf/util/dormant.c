@@ -383,7 +383,10 @@ static void evlist__remove_cpus(struct evlist *evlist, struct perf_cpu_map *cpus
 
 	evlist__for_each_entry(evlist, evsel) {
 		remove_cpus(&evsel->core.pmu_cpus, cpus);
-		remove_cpus(&evsel->core.cpus, cpus);
+
+		/* No CPUs would mean all of them. Such an event is dropped below. */
+		if (!perf_cpu_map__is_subset(cpus, evsel->core.cpus))
+			remove_cpus(&evsel->core.cpus, cpus);
 	}
 
 	remove_cpus(&evlist__hotplug(evlist)->offline, cpus);

@@ -18,6 +18,7 @@
 #include <linux/sizes.h>
 #include <perf/threadmap.h>
 
+#include "cap.h"
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -29,7 +30,7 @@
 #define SPARE_FDS 32
 
 /* The mappings that a CPU can have */
-enum ring { RING_DATA, RING_OVERWRITE, RING_AUX, NR_RINGS };
+enum ring { RING_DATA, RING_OVERWRITE, RING_AUX, RING_SIDE_BAND, NR_RINGS };
 
 size_t evlist__nr_event_fds(struct evlist *evlist)
 {
@@ -162,11 +163,18 @@ static bool mixes_directions(struct evlist *evlist, const struct record_opts *op
 	return seen[false] && seen[true];
 }
 
+/* CAP_PERFMON is not enough. */
+bool may_lock_any_amount(void)
+{
+	return perf_event_paranoid() < 0 || perf_cap__capable(CAP_IPC_LOCK);
+}
+
 static bool has_memory(struct evlist *evlist, const struct record_opts *opts,
 		       char *reason, size_t size)
 {
 	struct perf_cpu_map *cpus = evlist__core(evlist)->all_cpus;
 	size_t sizes[NR_RINGS] = { [RING_DATA] = evlist__mmap_size(opts->mmap_pages) };
+	size_t allowance = evlist__mmap_size(UINT_MAX);
 	const char *lack = NULL;
 	struct rlimit limit;
 	u64 total = 0;
@@ -176,13 +184,18 @@ static bool has_memory(struct evlist *evlist, const struct record_opts *opts,
 	if (opts->auxtrace_mmap_pages)
 		sizes[RING_AUX] = evlist__mmap_size(opts->auxtrace_mmap_pages);
 
+	/* Beyond their allowance, offline CPUs take from what the side band needs. */
+	if (!opts->no_bpf_event &&
+	    sizes[RING_DATA] + sizes[RING_OVERWRITE] + sizes[RING_AUX] > allowance)
+		sizes[RING_SIDE_BAND] = allowance;
+
 	for (int i = 0; i < NR_RINGS; i++)
 		total += (u64)sizes[i] * perf_cpu_map__nr(cpus);
 
 	/* The rest is for the workload, and for the buffers of a trace sink. */
 	if (total > available_memory() / 2)
 		lack = "over half of the available memory";
-	else if (!perf_event_paranoid_check(-1) && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
+	else if (!may_lock_any_amount() && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
 		 total > limit.rlim_cur && !can_lock(cpus, sizes))
 		lack = "more than this user may lock";
 

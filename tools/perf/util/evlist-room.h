@@ -8,6 +8,9 @@
 struct evlist;
 struct record_opts;
 
+/* Whether the kernel exempts this user's rings from RLIMIT_MEMLOCK */
+bool may_lock_any_amount(void);
+
 /* How many file descriptors the events take */
 size_t evlist__nr_event_fds(struct evlist *evlist);
 
