@@ -80,7 +80,7 @@ def test_same_instructions(request, reference, machine, name):
 
 
 @pytest.mark.parametrize("machine, kernel", [("vhe", 2), ("el1", 1), ("no_trf", 2)])
-def test_exception_level_filter(request, machine, kernel):
+def test_exception_level_filter(request, each_kernel, machine, kernel):
     share = request.getfixturevalue(machine)
     assert share.recording("user").levels() == {0}
     assert share.recording("kernel").levels() == {kernel}
@@ -88,7 +88,7 @@ def test_exception_level_filter(request, machine, kernel):
 
 
 @pytest.mark.parametrize("machine, field", [("vhe", "VMID"), ("el1", "CID")])
-def test_context_packets_name_the_thread(request, host_perf, machine, field):
+def test_context_packets_name_the_thread(request, each_kernel, host_perf, machine, field):
     recording = request.getfixturevalue(machine).recording("both")
     events = host_perf("script", "-i", recording.path, "--no-itrace", "--show-task-events",
                        stock=True).stdout
@@ -98,7 +98,7 @@ def test_context_packets_name_the_thread(request, host_perf, machine, field):
 
 
 @pytest.mark.parametrize("machine, present", [("vhe", True), ("no_trf", False)])
-def test_trf_gives_timestamps_a_known_source(request, host_perf, machine, present):
+def test_trf_gives_timestamps_a_known_source(request, each_kernel, host_perf, machine, present):
     path = request.getfixturevalue(machine).recording("user").path
     dump = host_perf("script", "-i", path, "--dump-raw-trace", stock=True).stdout
     assert (re.search(r"TS_SOURCE\s+(\S+)", dump)[1] == "1") == present
