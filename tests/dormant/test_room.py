@@ -77,6 +77,14 @@ def test_an_event_that_was_disabled_is_not_counted(outputs):
     assert float(values[0]) > 0 and values[-3:-1] == ["<not counted>"] * 2
 
 
+def test_the_offline_cpus_never_take_the_last_descriptor(vm):
+    vm("""
+        for cpu in 2 3; do echo 0 >/sys/devices/system/cpu/cpu$cpu/online; done
+        for limit in 12 13 14 15 16; do
+            (ulimit -Sn $limit; perf record -N -B -o /tmp/data --synth=no -a -e cs_etm//u true)
+        done""", "--icount")
+
+
 def test_the_probe_does_not_grow_with_the_events(vm):
     opens = int(vm(f"""
         for cpu in 1 2 3; do echo 0 >/sys/devices/system/cpu/cpu$cpu/online; done

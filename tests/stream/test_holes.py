@@ -102,6 +102,8 @@ def test_staged_losses(record_blocks):
         record one-full-ring $stream -m,256K -- \
             /share/blocks cpu:0 {STOP} run:200 {hops} {CONTINUE} sleep:100 run:3
         record at-the-end $stream -m,64K -- /share/blocks cpu:0 run:3 {STOP} run:200 {CONTINUE}
+        record not-streamed -e cs_etm//u -m,64K -- \
+            /share/blocks cpu:0 {STOP} {" run:1 sleep:1" * 60} {CONTINUE} sleep:50 run:3
         record no-room-for-records $stream -m 1,1M -- \
             /share/blocks cpu:0 run:3 sleep:50 {STOP} {" run:1 sleep:1" * 100} {CONTINUE} sleep:50 \
                 run:3 {STOP} {" run:1 sleep:1" * 100} {CONTINUE}

@@ -84,7 +84,7 @@ static bool has_fds(size_t nr, char *reason, size_t size)
 
 static u64 available_memory(void)
 {
-	u64 kb = UINT64_MAX / SZ_1K;
+	unsigned long long kb = UINT64_MAX / SZ_1K;
 	char path[PATH_MAX], line[128];
 	FILE *meminfo;
 
@@ -92,7 +92,7 @@ static u64 available_memory(void)
 	meminfo = fopen(path, "r");
 	if (meminfo) {
 		while (fgets(line, sizeof(line), meminfo) &&
-		       sscanf(line, "MemAvailable: %" SCNu64, &kb) != 1)
+		       sscanf(line, "MemAvailable: %llu", &kb) != 1)
 			;
 		fclose(meminfo);
 	}

@@ -4,8 +4,6 @@
  */
 #include "cs-etm-loss.h"
 
-#include <inttypes.h>
-
 #include <linux/perf_event.h>
 #include <internal/xyarray.h>
 #include <perf/event.h>
@@ -68,12 +66,14 @@ void cs_etm_loss__count(struct cs_etm_loss *loss, const struct cs_etm_plan *plan
 		loss->partial++;
 	else if ((flags & PERF_AUX_FLAG_TRUNCATED) && event->aux.aux_size)
 		loss->truncated++;
+	else if (flags & PERF_AUX_FLAG_TRUNCATED)
+		loss->nothing_kept = true;
 }
 
 /* What the kernel had no room for, because perf had not emptied the rings */
 struct cs_etm_dropped {
-	u64 bytes;
-	u64 records;
+	unsigned long long bytes;
+	unsigned long long records;
 };
 
 static struct cs_etm_dropped read_dropped(struct evsel *evsel)
@@ -99,8 +99,7 @@ static struct cs_etm_dropped read_dropped(struct evsel *evsel)
 static void print_slow_reader(const struct cs_etm_dropped *dropped)
 {
 	if (dropped->bytes >= 1024)
-		pr_warning("cs_etm: At least %" PRIu64 " KiB of trace was dropped",
-			   dropped->bytes / 1024);
+		pr_warning("cs_etm: At least %llu KiB of trace was dropped", dropped->bytes / 1024);
 	else
 		pr_warning("cs_etm: Trace was dropped");
 
@@ -111,9 +110,6 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 			const struct cs_etm_plan *plan, const struct record_opts *opts)
 {
 	struct cs_etm_dropped dropped = read_dropped(evsel);
-	/* Without streaming, it is the ring's size that leaves no room for trace */
-	bool slow_reader = dropped.records ||
-			   (dropped.bytes && (loss->partial || !loss->truncated));
 
 	cs_etm_plan__explain(plan, &loss->untraced,
 			     loss->any_trace || loss->busy ? "The trace omits the time spent on " :
@@ -126,21 +122,22 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 		pr_warning("cs_etm: The sink or an ETM was busy %lu time(s), and the trace has gaps. It was in use by another perf session, sysfs or a debugger%s, unless the system was suspended.\n",
 			   loss->busy, opts->target.per_thread ? ", or by another thread" : "");
 
-	if (loss->partial && slow_reader)
-		pr_warning("cs_etm: The trace has %lu gap(s).\n", loss->partial);
-	else if (loss->partial)
+	/* A truncated record alone may only mean that the AUX area is too small */
+	if (dropped.records || (dropped.bytes && (loss->partial || loss->nothing_kept))) {
+		print_slow_reader(&dropped);
+		return;
+	}
+
+	if (loss->partial)
 		pr_warning("cs_etm: The trace has %lu gap(s). The sink's buffer filled too soon: try a larger AUX area (-m,SIZE) or a shorter stream_period.\n",
 			   loss->partial);
-
-	if (slow_reader)
-		print_slow_reader(&dropped);
 
 	if (loss->truncated) {
 		const char *obstacle = cs_etm_stream_obstacle(evsel, plan, opts);
 
 		pr_warning("cs_etm: Trace was lost to a full buffer %lu time(s)", loss->truncated);
-		if (!slow_reader && dropped.bytes >= 1024)
-			pr_warning(", at least %" PRIu64 " KiB", dropped.bytes / 1024);
+		if (dropped.bytes >= 1024)
+			pr_warning(", at least %llu KiB", dropped.bytes / 1024);
 		pr_warning(". cs_etm/stream/ keeps a whole run%s%s.\n",
 			   obstacle ? ", but " : "", obstacle ?: "");
 	}
