@@ -157,8 +157,9 @@ TEST_F(bpf, clock_fires_on_every_cpu)
 		time_t limit = time(NULL) + 5;
 
 		ASSERT_EQ(move_to(cpu), 0);
-		while (ring_head(self->rings[cpu]) == head)
-			ASSERT_LE(time(NULL), limit);
+		while (ring_head(self->rings[cpu]) == head && time(NULL) <= limit)
+			;
+		ASSERT_GT(ring_head(self->rings[cpu]), head);
 	}
 }
 
