@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The series' kselftests for dormant events, on the board."""
 
+import re
+
 import pytest
 from helpers.kselftest import PROGRAMS, results
 
@@ -20,8 +22,15 @@ def test_a_short_seeded_race(vm):
 
 @pytest.mark.stress
 def test_they_fail_on_stock(vm):
-    passed, failed, _ = results(vm(RUN % " ".join(PROGRAMS), "--stock", "--cpus", 2).stdout)
+    output = vm("exec 2>&1\n" + RUN % " ".join(PROGRAMS), "--stock", "--cpus", 2).stdout
+    passed, failed, _ = results(output)
     assert passed == set() and len(failed) == sum(PROGRAMS.values())
+
+    # The bit is refused, a PMU has no caps/dormant, or a BPF program has gone quiet.
+    causes = re.findall(r"Expected (.*)", output)
+    assert len(causes) == len(failed)
+    assert [cause for cause in causes if not re.match(
+        r"\S+ \(-1\) >= 0|errno \(22\)|read_number\(path\) \(-1\)|ring_head", cause)] == []
 
 
 @pytest.mark.stress

@@ -77,8 +77,10 @@ def test_unmodified_bpf_programs(folder):
 
 @pytest.mark.stress
 def test_on_stock_they_go_blind(vm, tmp_path):
-    passed, failed, _ = results(run_in_memory(vm, tmp_path, BPF, "--stock")[1])
+    _, output = run_in_memory(vm, tmp_path, BPF, "--stock")
+    passed, failed, _ = results(output)
     assert (len(passed), len(failed)) == (0, 2)
+    assert len(re.findall(r"Expected ring_head.* \((\d+)\) > head \(\1\)", output)) == 2
 
 
 def test_a_pinned_event_goes_back_on_before_those_of_the_suspending_task(folder):

@@ -42,9 +42,14 @@ def instructions(recording):
 
 @pytest.mark.parametrize("sink", ["tmc_etr0", "tmc_etf0"])
 def test_capture_goes_on_after_a_pause(recordings, sink, stock):
-    assert stock or len(recordings[sink].aux_records()) > 20
-    same = instructions(recordings[sink]) == instructions(recordings["unpaused"])
-    assert same != bool(stock)
+    whole = instructions(recordings["unpaused"])
+    sizes = [size for size, _ in recordings[sink].aux_records()]
+    assert len(whole) > 100_000
+    if stock:
+        # The sink stays stopped, with only the two frames from before the first pause.
+        assert set(sizes) == {32} and instructions(recordings[sink]) == []
+    else:
+        assert len(sizes) > 20 and instructions(recordings[sink]) == whole
 
 
 @pytest.mark.parametrize("mode", ["flat", "tmc-sg"])
@@ -58,4 +63,8 @@ def test_a_buffer_goes_back_to_the_device(recordings, mode, stock):
 def test_a_throttled_sibling(recordings, stock):
     recording = recordings["throttled"]
     assert "PERF_RECORD_THROTTLE" in recording.script("--no-itrace", "-D").stdout
-    assert (recording.calls() == ([500000], False)) != bool(stock)
+    if stock:
+        # Throttling stops the event without collecting its trace.
+        assert recording.aux_records() == []
+    else:
+        assert recording.calls() == ([500000], False)
