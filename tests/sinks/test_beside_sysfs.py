@@ -17,7 +17,8 @@ def test_reading_an_old_sysfs_buffer_does_not_hold_the_etr(record, stock):
         cat $devices/tmc_etr0/mgmt/ctl >loop.out
     """, *stock)["loop"]
     assert recording.output == ("0x1\n" if stock else "0x0\n")
-    assert (recording.calls() == ([1000], False)) != bool(stock)
+    calls, flagged = recording.calls()
+    assert not flagged and (sum(calls) < 1000 if stock else calls == [1000]), calls
 
 
 def test_a_refused_sysfs_session_leaves_no_buffer(vm, stock, tmp_path):

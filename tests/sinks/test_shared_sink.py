@@ -25,7 +25,10 @@ def comings_and_goings(record, stock):
 def test_cpus_that_leave_and_join_together(comings_and_goings, sink, stock):
     calls, flagged = comings_and_goings[sink].calls()
     assert not flagged
-    assert (calls == [600, 600]) != bool(stock), calls
+    if stock:
+        assert len(calls) == 2 and max(calls) <= 600 and sum(calls) < 1200, calls
+    else:
+        assert calls == [600, 600]
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +69,10 @@ def test_a_thread_gets_only_its_own_trace(two_threads, stock):
 
 
 def test_the_thread_that_has_to_wait_is_told(two_threads, stock):
+    # On stock nobody waits: both are let in.
     for recording in two_threads.values():
+        dump = recording.script("--no-itrace", "-D").stdout
+        assert ("size: 0 flags: 0xc " in dump) != bool(stock)
         assert stock or recording.gaps()[0]
 
 

@@ -41,7 +41,9 @@ def test_a_wrap(recordings, name):
 def test_tracing_resumes_after_a_stalled_reader(recordings):
     recording = recordings["stall"]
     flagged_records = [size for size, flags in recording.aux_records() if flags == PARTIAL]
-    assert 0 < len(flagged_records) <= 8 < recording.counter("overruns")
+    # There is an empty one each time that a task starts to run, and not for each overrun.
+    assert 0 < sum(map(bool, flagged_records)) <= 8
+    assert 0 < flagged_records.count(0) < recording.counter("overruns") / 10
     result = recording.script("--itrace=ce", "-F", "tid,sym,ip")
     lines = [line for line in result.stdout.splitlines()
              if "callloop_thread" in line or "Lost trace data" in line]

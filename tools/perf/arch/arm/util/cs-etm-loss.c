@@ -67,7 +67,7 @@ void cs_etm_loss__count(struct cs_etm_loss *loss, const struct cs_etm_plan *plan
 	else if ((flags & PERF_AUX_FLAG_TRUNCATED) && event->aux.aux_size)
 		loss->truncated++;
 	else if (flags & PERF_AUX_FLAG_TRUNCATED)
-		loss->nothing_kept = true;
+		loss->nothing_kept++;
 }
 
 /* What the kernel had no room for, because perf had not emptied the rings */
@@ -122,8 +122,9 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 		pr_warning("cs_etm: The sink or an ETM was busy %lu time(s), and the trace has gaps. It was in use by another perf session, sysfs or a debugger%s, unless the system was suspended.\n",
 			   loss->busy, opts->target.per_thread ? ", or by another thread" : "");
 
-	/* A truncated record alone may only mean that the AUX area is too small */
-	if (dropped.records || (dropped.bytes && (loss->partial || loss->nothing_kept))) {
+	/* A sink that has wrapped fills the AUX area, so the next record may find no room */
+	if (dropped.records ||
+	    (dropped.bytes && (loss->partial || loss->nothing_kept > loss->truncated))) {
 		print_slow_reader(&dropped);
 		return;
 	}

@@ -14,8 +14,8 @@ struct cs_etm_loss {
 	/* The sink's buffer or the AUX area filled up: without streaming, and with */
 	unsigned long truncated;
 	unsigned long partial;
-	/* A record was truncated to nothing, as when the AUX area is full */
-	bool nothing_kept;
+	/* Records truncated to nothing, as when the AUX area is full */
+	unsigned long nothing_kept;
 	/* An event had to wait for the hardware */
 	unsigned long busy;
 	/* The CPUs that have sent a trace ID */
