@@ -54,15 +54,10 @@ GUEST_SCRIPT = f"""
     done
 """
 
-# More trace than the guest has memory, written to the host. Stock gets the largest ring that fits.
-LONG_CALLS, LONG_MEMORY_MIB = 50_000_000, 192
-LONG_SCRIPT = f"""
-    for ring in $rings; do
-        if $RECORDER record -o /dev/null -e $event --per-thread -m,$ring true; then break; fi
-    done
-    echo $ring >long.out
-    $RECORDER record -o long.data -e $event --per-thread -m,$ring -- {LOOP} {LONG_CALLS}
-"""
+# More trace than the guest has memory, written to the host. A ring needs an ETR buffer of its own
+# size, so 64M is the largest that fits.
+LONG_CALLS, LONG_MEMORY_MIB = 60_000_000, 208
+LONG_RINGS = {"stock": "64M", "patched": "4M"}
 
 # Each sleep makes a record, and a small ring makes many buffers: that is what stock is slow with.
 LENGTHS_SCRIPT = f"""
@@ -84,14 +79,17 @@ def instructions_in_loop(recording, period, stock):
 def long_run(record, whole):
     """whole has all of a run of TOTAL_CALLS, and so gives the instructions in a call."""
     expected = round(instructions_in_loop(whole, 1009, False) / TOTAL_CALLS) * LONG_CALLS
-    options = "--icount", "--append", f"mem={LONG_MEMORY_MIB}M"
-    plain = record("RECORDER=perf-stock event=cs_etm//u rings='128M 64M 32M 16M'" + LONG_SCRIPT,
-                   *options, "--stock")["long"]
-    stream = record("RECORDER=perf event=cs_etm/stream/u rings=4M" + LONG_SCRIPT, *options)["long"]
-    return (f"Instructions decoded, {stream.path.stat().st_size >> 20} MiB of trace with "
-            f"{LONG_MEMORY_MIB} MiB of memory",
-            *(f"{instructions_in_loop(run, 10007, run is plain) / expected:.1%}, "
-              f"ring of {run.output.strip()}" for run in (plain, stream)), "100%")
+    shares = []
+    for name, ring in LONG_RINGS.items():
+        stock = name == "stock"
+        recorder, event = ("perf-stock", "cs_etm//u") if stock else ("perf", "cs_etm/stream/u")
+        run = record(f"{recorder} record -N -B -o long.data -e {event} --per-thread -m,{ring} -- "
+                     f"{LOOP} {LONG_CALLS}", "--icount", "--append", f"mem={LONG_MEMORY_MIB}M",
+                     *["--stock"] * stock)["long"]
+        shares.append(f"{instructions_in_loop(run, 10007, stock) / expected:.1%}, ring of {ring}")
+
+    return (f"Instructions decoded, {run.path.stat().st_size >> 20} MiB of trace with "
+            f"{LONG_MEMORY_MIB} MiB of memory", *shares, "100%")
 
 
 def seconds(text):

@@ -80,13 +80,15 @@ def counts(vm):
     """What one perf stat -a does to the system, by the number of workers and its options."""
     stdout = vm(f"""
         cd /tmp
-        events=sched:sched_process_fork,sched:sched_process_exit,{",".join(["cs"] * 128)}
+        # The kernel starts and ends threads of its own at any time
+        events="-e sched:sched_process_fork --filter parent_comm~perf*
+                -e sched:sched_process_exit --filter comm~perf* -e {",".join(["cs"] * 128)}"
         moves="-e raw_syscalls:sys_enter --filter id==122"  # sched_setaffinity
         for workers in 1 4; do
             printf '[core]\\nevent-workers = %s\\n' $workers >config
             for option in --affinity --no-affinity; do
                 PERF_CONFIG=config perf stat -x, -o outer $moves -- \
-                    perf stat -x, -o inner $option -a -e $events true
+                    perf stat -x, -o inner $option -a $events true
                 echo $workers $option $(grep -hE "sys_enter|sched_" outer inner | cut -d, -f1)
             done
         done""", "--icount").stdout
@@ -99,4 +101,4 @@ def test_no_affinity_means_no_move(counts):
 
 
 def test_the_workers_are_not_in_the_counts(counts):
-    assert counts[4, "--affinity"][1:] == counts[1, "--affinity"][1:]
+    assert counts[4, "--affinity"][1:] == counts[1, "--affinity"][1:] == (0, 0)
