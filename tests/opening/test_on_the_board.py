@@ -81,8 +81,8 @@ def counts(vm):
     stdout = vm(f"""
         cd /tmp
         # The kernel starts and ends threads of its own at any time
-        events="-e sched:sched_process_fork --filter parent_comm~perf*
-                -e sched:sched_process_exit --filter comm~perf* -e {",".join(["cs"] * 128)}"
+        events='-e sched:sched_process_fork --filter parent_comm=="perf"
+                -e sched:sched_process_exit --filter comm=="perf" -e {",".join(["cs"] * 128)}'
         moves="-e raw_syscalls:sys_enter --filter id==122"  # sched_setaffinity
         for workers in 1 4; do
             printf '[core]\\nevent-workers = %s\\n' $workers >config
