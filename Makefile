@@ -11,7 +11,7 @@ export SERIES_VERSION := $(value VERSION)
 
 define HELP
 make demo [CMD=...]      Trace a program on the emulated board  20 min at first, then 40 s
-make test [T=pattern]    Lint, and tests on the patched kernel  36 min at first, then 11 min
+make test [T=pattern]    Lint, and tests on the patched kernel  25 min at first, then 10 min
 make stress [T=pattern]  Slow tests, and those on other kernels 3 hours
 make bench [T=name]      Figures, patched beside stock          12 min
 make lint                Round trip, checkpatch, sparse, ...    3 min

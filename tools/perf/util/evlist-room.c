@@ -4,8 +4,8 @@
 #include "evlist-room.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -77,8 +77,8 @@ static bool has_fds(size_t nr, char *reason, size_t size)
 		return true;
 	}
 
-	scnprintf(reason, size, "with them perf needs %zu file descriptors, and 'ulimit -Hn' is %"
-		  PRIu64, nr, (u64)limit.rlim_max);
+	scnprintf(reason, size, "with them perf needs %zu file descriptors, and 'ulimit -Hn' is %llu",
+		  nr, (unsigned long long)limit.rlim_max);
 	return false;
 }
 
@@ -177,7 +177,7 @@ static bool has_memory(struct evlist *evlist, const struct record_opts *opts,
 	size_t allowance = evlist__mmap_size(UINT_MAX);
 	const char *lack = NULL;
 	struct rlimit limit;
-	u64 total = 0;
+	unsigned long long total = 0;
 
 	if (mixes_directions(evlist, opts))
 		sizes[RING_OVERWRITE] = sizes[RING_DATA];
@@ -200,7 +200,7 @@ static bool has_memory(struct evlist *evlist, const struct record_opts *opts,
 		lack = "more than this user may lock";
 
 	if (lack)
-		scnprintf(reason, size, "with them the buffers take %" PRIu64 " KiB, which is %s",
+		scnprintf(reason, size, "with them the buffers take %llu KiB, which is %s",
 			  total / SZ_1K, lack);
 	return !lack;
 }
