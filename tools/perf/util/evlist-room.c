@@ -77,7 +77,8 @@ static bool has_fds(size_t nr, char *reason, size_t size)
 		return true;
 	}
 
-	scnprintf(reason, size, "with them perf needs %zu file descriptors, and 'ulimit -Hn' is %llu",
+	scnprintf(reason, size,
+		  "with them perf needs %zu file descriptors, and 'ulimit -Hn' is %llu",
 		  nr, (unsigned long long)limit.rlim_max);
 	return false;
 }
