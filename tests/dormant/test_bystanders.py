@@ -63,8 +63,7 @@ def test_a_program_reopens_its_events_before_it_closes_the_old_ones(python):
             return sum(bool(count(event)) for event in events)
 
         nr_counters = nr_counting(open_pinned(40))
-        spe = make_attr("arm_spe_0", 0)
-        spe = spe[:16] + (4096).to_bytes(8, "little") + spe[24:]
+        spe = make_attr("arm_spe_0", 0, period=4096)
         old = open_pinned(nr_counters), open_event(spe, -1, 1), Tracer(-1, 1)
         control(old[2].event, ENABLE)
         print(error_of(open_event, spe, -1, 1))

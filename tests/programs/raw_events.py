@@ -26,9 +26,9 @@ def check(result):
     return result
 
 
-def make_attr(pmu, flags, config=0, config3=0):
+def make_attr(pmu, flags, config=0, config3=0, period=0):
     number = int(Path(f"/sys/bus/event_source/devices/{pmu}/type").read_text())
-    return struct.pack("IIQ24xQ80xQ", number, ATTR_SIZE, config, flags, config3)
+    return struct.pack("IIQQ16xQ80xQ", number, ATTR_SIZE, config, period, flags, config3)
 
 
 def open_event(attr, pid, cpu, group=None):

@@ -121,8 +121,7 @@ def test_a_ring_is_not_opened_by_another_pmu(python):
         import struct
         from raw_events import *
         become_nobody()
-        attr = make_attr("arm_spe_0", EXCLUDE_KERNEL | DISABLED)
-        spe = open_event(attr[:16] + (4096).to_bytes(8, "little") + attr[24:], 0, -1)
+        spe = open_event(make_attr("arm_spe_0", EXCLUDE_KERNEL | DISABLED, period=4096), 0, -1)
         ring = map_ring(spe)
         aux = map_aux(spe, ring)
         between = open_event(make_attr("software", EXCLUDE_KERNEL), 0, -1)
