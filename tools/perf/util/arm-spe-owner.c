@@ -58,7 +58,7 @@ struct arm_spe_owners {
 	u64 first_fork;
 	bool inherits;
 	bool has_switch_events;
-	/* With -k, the events are on a clock that SPE timestamps only come near. */
+	/* With -k and no conversion for it, SPE timestamps only come near the events' clock. */
 	bool other_clock;
 	/* Overwritten rings are saved newest first, so wait for the sorting. */
 	bool backward;
@@ -80,7 +80,8 @@ struct arm_spe_owners *arm_spe_owners__new(struct perf_session *session, bool da
 	evlist__for_each_entry(session->evlist, evsel) {
 		owners->inherits |= evsel->core.attr.inherit;
 		owners->has_switch_events |= evsel->core.attr.context_switch;
-		owners->other_clock |= evsel->core.attr.use_clockid;
+		owners->other_clock |= evsel->core.attr.use_clockid &&
+				       !session->time_convs.for_clockid;
 		owners->backward |= evsel->core.attr.write_backward;
 	}
 
@@ -201,6 +202,22 @@ bool arm_spe_owners__date(struct arm_spe_owners *owners, struct arm_spe_origin *
 	return chunk || final;
 }
 
+/* The slice at the record's time, unless another task ran within its margin of error */
+static const struct arm_spe_span *slice_around(struct arm_spe_history *history,
+					       const struct arm_spe_origin *origin)
+{
+	u64 error = min_t(u64, origin->time_error, origin->time);
+	const struct arm_spe_span *first = arm_spe_history__slice(history, origin->time - error);
+	const struct arm_spe_span *last = arm_spe_history__slice(history, origin->time + error);
+
+	for (const struct arm_spe_span *span = first; span && span < last; span++) {
+		if (span->task.tid != last->task.tid)
+			return NULL;
+	}
+
+	return first ? arm_spe_history__slice(history, origin->time) : NULL;
+}
+
 static struct arm_spe_span from_history(struct arm_spe_owners *owners,
 					const struct arm_spe_origin *origin)
 {
@@ -215,7 +232,7 @@ static struct arm_spe_span from_history(struct arm_spe_owners *owners,
 		return nobody;
 
 	if (origin->timed) {
-		span = owners->other_clock ? NULL : arm_spe_history__slice(history, origin->time);
+		span = owners->other_clock ? NULL : slice_around(history, origin);
 		return span ? *span : nobody;
 	}
 
@@ -329,6 +346,6 @@ void arm_spe_owners__warn(const struct arm_spe_owners *owners)
 	ui__warning("The task of %llu of %llu Arm SPE samples is unknown, so they have pid -1.\n%s",
 		    (unsigned long long)owners->nr_unknown, (unsigned long long)owners->nr_records,
 		    owners->has_switch_events ?
-		    "Record to a file with ts_enable=1 and no -k. If data was lost, raise -m.\n" :
+		    "Record to a file with ts_enable=1. If data was lost, raise -m.\n" :
 		    "Record with --switch-events, and with ts_enable=1.\n");
 }

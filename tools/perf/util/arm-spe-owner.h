@@ -14,6 +14,7 @@ struct perf_session;
  * @context_id: from its context packet, or (u64)-1
  * @offset: the AUX offset of its last byte
  * @time: its place among the perf events
+ * @time_error: by how much that may be off
  * @timed: whether @time is its own, and not an upper limit
  */
 struct arm_spe_origin {
@@ -22,6 +23,7 @@ struct arm_spe_origin {
 	u64 context_id;
 	u64 offset;
 	u64 time;
+	u32 time_error;
 	bool timed;
 };
 

@@ -26,6 +26,10 @@ static const struct {
 	[CS_ETM_GAP_BUSY]	= { "Trace hardware in use", AUXTRACE_ERR_FLG_DATA_LOST },
 	[CS_ETM_GAP_UNTRACED_CPU] = { "No trace from this CPU", AUXTRACE_ERR_FLG_DATA_LOST },
 	[CS_ETM_GAP_UNDECODABLE] = { "Trace could not be decoded", 0 },
+	[CS_ETM_GAP_NO_IMAGE]	= { "No image of the code", 0 },
+	[CS_ETM_GAP_WRONG_IMAGE] = { "Image has the wrong build ID", 0 },
+	[CS_ETM_GAP_UNKNOWN_TASK] = { "Unknown task", 0 },
+	[CS_ETM_GAP_CODE_IN_DOUBT] = { "Code was replaced at about this time", 0 },
 };
 
 int cs_etm_gap__report(const struct cs_etm_gap *gap, struct perf_session *session,
@@ -41,7 +45,7 @@ int cs_etm_gap__report(const struct cs_etm_gap *gap, struct perf_session *sessio
 		return 0;
 
 	auxtrace_synth_error(&event.auxtrace_error, PERF_AUXTRACE_ERROR_ITRACE, gap->cause,
-			     gap->cpu, gap->pid, gap->tid, 0, causes[gap->cause].message,
+			     gap->cpu, gap->pid, gap->tid, gap->ip, causes[gap->cause].message,
 			     gap->time);
 	return perf_session__deliver_synth_event(session, &event, NULL);
 }
@@ -60,41 +64,13 @@ int cs_etm_gaps__add(struct list_head *gaps, const struct cs_etm_gap *gap)
 static int compare_gaps(void *priv __maybe_unused, const struct list_head *a,
 			const struct list_head *b)
 {
-	return list_entry(a, struct cs_etm_gap, list)->position >
-	       list_entry(b, struct cs_etm_gap, list)->position;
+	return list_entry(a, struct cs_etm_gap, list)->time >
+	       list_entry(b, struct cs_etm_gap, list)->time;
 }
 
 void cs_etm_gaps__sort(struct list_head *gaps)
 {
 	list_sort(NULL, gaps, compare_gaps);
-}
-
-/*
- * Report and remove the gaps up to @position. An AUX record is written after
- * its trace, so a gap in front of that gets @time, when the trace resumes.
- */
-int cs_etm_gaps__report(struct list_head *gaps, u64 position, u64 time,
-			struct perf_session *session, const struct itrace_synth_opts *opts)
-{
-	struct cs_etm_gap *gap, *next;
-
-	list_for_each_entry_safe(gap, next, gaps, list) {
-		int err;
-
-		if (gap->position > position)
-			break;
-
-		if (time && !gap->empty)
-			gap->time = time;
-
-		err = cs_etm_gap__report(gap, session, opts);
-		list_del(&gap->list);
-		free(gap);
-		if (err)
-			return err;
-	}
-
-	return 0;
 }
 
 void cs_etm_gaps__free(struct list_head *gaps)

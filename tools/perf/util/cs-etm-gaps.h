@@ -16,23 +16,25 @@ enum cs_etm_gap_cause {
 	CS_ETM_GAP_BUSY = 3,
 	CS_ETM_GAP_UNTRACED_CPU = 4,
 	CS_ETM_GAP_UNDECODABLE = 5,
+	CS_ETM_GAP_NO_IMAGE = 6,
+	CS_ETM_GAP_WRONG_IMAGE = 7,
+	CS_ETM_GAP_UNKNOWN_TASK = 8,
+	CS_ETM_GAP_CODE_IN_DOUBT = 9,
 };
 
 /**
  * struct cs_etm_gap - A place where trace is missing.
- * @list: In a list that is in order of @position.
- * @position: The number of the next buffer, or a time: that depends on the list.
- * @empty: The AUX record had no trace, so @time is that of the gap itself.
+ * @list: In a list that is in order of @time.
+ * @ip: The code that it is about, or 0.
  */
 struct cs_etm_gap {
 	struct list_head list;
-	u64 position;
-	bool empty;
 	enum cs_etm_gap_cause cause;
 	int cpu;
 	pid_t pid;
 	pid_t tid;
 	u64 time;
+	u64 ip;
 };
 
 int cs_etm_gap__report(const struct cs_etm_gap *gap, struct perf_session *session,
@@ -40,8 +42,6 @@ int cs_etm_gap__report(const struct cs_etm_gap *gap, struct perf_session *sessio
 
 int cs_etm_gaps__add(struct list_head *gaps, const struct cs_etm_gap *gap);
 void cs_etm_gaps__sort(struct list_head *gaps);
-int cs_etm_gaps__report(struct list_head *gaps, u64 position, u64 time,
-			struct perf_session *session, const struct itrace_synth_opts *opts);
 void cs_etm_gaps__free(struct list_head *gaps);
 
 #endif /* __PERF_CS_ETM_GAPS_H */

@@ -9,6 +9,8 @@
 #include <perf/event.h>
 #include <perf/evsel.h>
 
+#include <internal/lib.h>
+
 #include "../../../util/debug.h"
 #include "../../../util/evlist.h"
 #include "../../../util/evsel.h"
@@ -68,6 +70,9 @@ void cs_etm_loss__count(struct cs_etm_loss *loss, const struct cs_etm_plan *plan
 		loss->truncated++;
 	else if (flags & PERF_AUX_FLAG_TRUNCATED)
 		loss->nothing_kept++;
+
+	if (flags & PERF_AUX_FLAG_TRUNCATED)
+		loss->largest_truncated = max_t(u64, loss->largest_truncated, event->aux.aux_size);
 }
 
 /* What the kernel had no room for, because perf had not emptied the rings */
@@ -109,6 +114,7 @@ static void print_slow_reader(const struct cs_etm_dropped *dropped)
 void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 			const struct cs_etm_plan *plan, const struct record_opts *opts)
 {
+	bool wrapped = loss->largest_truncated > opts->auxtrace_mmap_pages * (u64)page_size * 3 / 4;
 	struct cs_etm_dropped dropped = read_dropped(evsel);
 
 	cs_etm_plan__explain(plan, &loss->untraced,
@@ -122,9 +128,10 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 		pr_warning("cs_etm: The sink or an ETM was busy %lu time(s), and the trace has gaps. It was in use by another perf session, sysfs or a debugger%s, unless the system was suspended.\n",
 			   loss->busy, opts->target.per_thread ? ", or by another thread" : "");
 
-	/* A sink that has wrapped fills the AUX area, so the next record may find no room */
+	/* A sink that has wrapped fills the AUX area, so the next records may find no room */
 	if (dropped.records ||
-	    (dropped.bytes && (loss->partial || loss->nothing_kept > loss->truncated))) {
+	    (dropped.bytes &&
+	     (loss->partial || (!wrapped && loss->nothing_kept > loss->truncated)))) {
 		print_slow_reader(&dropped);
 		return;
 	}

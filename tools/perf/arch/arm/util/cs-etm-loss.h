@@ -14,6 +14,8 @@ struct cs_etm_loss {
 	/* The sink's buffer or the AUX area filled up: without streaming, and with */
 	unsigned long truncated;
 	unsigned long partial;
+	/* The size of the largest that was truncated */
+	u64 largest_truncated;
 	/* Records truncated to nothing, as when the AUX area is full */
 	unsigned long nothing_kept;
 	/* An event had to wait for the hardware */

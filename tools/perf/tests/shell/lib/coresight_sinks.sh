@@ -50,7 +50,7 @@ expect_message() {
 }
 
 decode() {
-	perf script -i "$tmpdir/data" --itrace=ce -F ip,sym > "$tmpdir/log" 2>&1 ||
+	perf script -i "$tmpdir/data" --itrace=ce -F flags,ip,sym > "$tmpdir/log" 2>&1 ||
 		fail "perf script"
 }
 
@@ -58,7 +58,7 @@ decode() {
 expect_calls() {
 	local decoded
 
-	decoded=$(awk '/callloop_thread/ && ++count[$1] > max { max = count[$1] }
+	decoded=$(awk '/ call .* callloop_thread/ && ++count[$2] > max { max = count[$2] }
 		       END { print max + 0 }' "$tmpdir/log")
 	[ "$decoded" = "$1" ] || { : > "$tmpdir/log"; fail "decoded $decoded calls, not $1"; }
 }

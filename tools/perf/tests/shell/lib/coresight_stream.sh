@@ -73,10 +73,11 @@ test_whole_run() {
 	[ $size_kb -ge $((20 * aux_kb)) ] || fail "only $size_kb KiB were recorded"
 
 	# The busiest call site is the workload's. Print each thread's count.
-	decoded=$(perf script -i "$tmpdir/data" --itrace=ce -F tid,ip 2> "$tmpdir/log" | awk '
+	decoded=$(perf script -i "$tmpdir/data" --itrace=ce -F tid,flags,ip 2> "$tmpdir/log" | awk '
 		/trace error/ { if (/code [12]:/) print; next }
-		{ count[$0]++ }
-		++total[$2] > max { max = total[$2]; site = $2 }
+		$2 != "call" { next }
+		{ count[$1 " " $3]++ }
+		++total[$3] > max { max = total[$3]; site = $3 }
 		END { for (line in count) if (line ~ " " site "$") print count[line] }')
 	if [ "$decoded" != "$(yes $calls | head -n "$threads")" ]; then
 		fail "expected $calls calls in each of $threads threads, but got: $decoded"
