@@ -2,7 +2,6 @@
 """The guest's root file system: Debian's arm64 packages and our init."""
 
 import functools
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -42,14 +41,6 @@ def install(source: Path, target: Path) -> None:
     draft = target.with_name(f".{target.name}.new")
     shutil.copy(source, draft)
     draft.replace(target)
-
-
-def install_vdso(vdso: Path) -> None:
-    """The vDSO is no file of the guest's, so perf looks for it by build ID under --symfs."""
-    notes = subprocess.run(["readelf", "--notes", vdso], env={**os.environ, "LC_ALL": "C"},
-                           stdout=subprocess.PIPE, text=True, check=True).stdout
-    build_id = notes.partition("Build ID:")[2].split()[0]
-    install(vdso, paths.GUEST / ".debug/.build-id" / build_id[:2] / build_id[2:])
 
 
 def build() -> None:

@@ -85,10 +85,6 @@ class Kernel:
     def image(self) -> Path:
         return self.objects / "arch/arm64/boot/Image"
 
-    @property
-    def vdso(self) -> Path:
-        return self.objects / "arch/arm64/kernel/vdso/vdso.so"
-
     def make_command(self, *arguments: str) -> list[str]:
         return kbuild(source(self.stock), self.objects, "ARCH=arm64",
                       *gcc_options(compiler.CROSS_COMPILE), *arguments)

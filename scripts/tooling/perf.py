@@ -4,8 +4,7 @@
 import shutil
 from pathlib import Path
 
-from . import compiler, guest, linux, paths, steps
-from .upstream import Pin
+from . import compiler, guest, linux, opencsd, paths, steps
 
 OPTIONS = ["CORESIGHT=1", "prefix=/usr", "BUILD_BPF_SKEL=0", *(f"NO_{feature}=1" for feature in (
     "JEVENTS", "LIBLLVM", "SHELLCHECK", "JVMTI", "RUST", "SLANG", "LIBNUMA", "CAPSTONE",
@@ -14,23 +13,6 @@ OPTIONS = ["CORESIGHT=1", "prefix=/usr", "BUILD_BPF_SKEL=0", *(f"NO_{feature}=1"
 
 def host_binary(stock: bool) -> Path:
     return paths.BUILD / "bin" / ("perf-stock" if stock else "perf")
-
-
-def _opencsd() -> Path:
-    """Debian 12's is too old to notice inconsistent trace, so build the guest's version."""
-    pin = Pin.read(paths.ROOT / "scripts/tools.pins", "libopencsd")
-
-    def fill(folder: Path) -> None:
-        pin.unpack(folder)
-        steps.run("Building OpenCSD", [
-            "make", "-C", paths.plain_alias(folder) / "decoder/build/linux", compiler.JOBS, "libs",
-            "MASTER_CXX=ccache g++"], env=compiler.environment(), expected_lines=114)
-        # With no shared library in sight perf links it statically, and needs no search path.
-        (folder / "lib").mkdir()
-        for archive in folder.glob("decoder/lib/builddir/*.a"):
-            archive.rename(folder / "lib" / archive.name)
-
-    return paths.plain_alias(steps.create_once(paths.CACHE / pin.cache_name(), fill))
 
 
 def make_command(tree: Path, objects: Path, options: list[str]) -> list[str]:
@@ -51,9 +33,9 @@ def _build(stock: bool, where: str, options: list[str]) -> tuple[Path, str]:
 
 
 def host_options() -> list[str]:
-    opencsd = _opencsd()
+    library = opencsd.source()
     return ["CC=ccache gcc", "CXX=ccache g++", "NO_LIBPYTHON=1", "NO_LIBBPF=1",
-            f"CSINCLUDES={opencsd}/decoder/include", f"CSLIBS={opencsd}/lib",
+            f"CSINCLUDES={library}/decoder/include", f"CSLIBS={library}/lib",
             "OPENCSDLIBS=-lopencsd_c_api -lopencsd -lstdc++"]
 
 

@@ -3,7 +3,7 @@
 
 from typing import Callable
 
-from . import compiler, guest, paths, perf, qemu, selftests
+from . import compiler, fuzzer, guest, paths, perf, qemu, selftests
 from .linux import Kernel
 
 TARGETS: dict[str, Callable[[], None]] = {
@@ -19,9 +19,10 @@ TARGETS: dict[str, Callable[[], None]] = {
     "perf-stock": lambda: perf.build_for_host(stock=True),
     "perf-address": lambda: perf.build_for_host(stock=False, sanitizer="address"),
     "perf-thread": lambda: perf.build_for_host(stock=False, sanitizer="thread"),
+    "perf-fuzzer": fuzzer.build,
 }
 
-_SANITIZED = ("perf-address", "perf-thread")
+_SANITIZED = ("perf-address", "perf-thread", "perf-fuzzer")
 
 
 def _all_but(*names: str) -> list[str]:

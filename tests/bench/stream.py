@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """ETR streaming beside stock. Guest times are under icount, at 2 ns an instruction."""
 
-import collections
 import re
 
 from helpers.guest import LOOP
 
 from . import plot
-from .timing import cpu_seconds
 
 TITLE = "ETR streaming, on the emulated board"
 TOTAL_CALLS = 2_400_000
@@ -59,13 +57,6 @@ GUEST_SCRIPT = f"""
 LONG_CALLS, LONG_MEMORY_MIB = 60_000_000, 208
 LONG_RINGS = {"stock": "64M", "patched": "4M"}
 
-# Each sleep makes a record, and a small ring makes many buffers: that is what stock is slow with.
-LENGTHS_SCRIPT = f"""
-    for length in 0 1 10; do
-        record length-$length -e cs_etm/stream/u -m,128K -- {LOOP} $((length * 300000 + 1)) 1 100
-    done
-"""
-
 
 def share_decoded(recording, stock):
     return f"{100 * sum(recording.calls(stock=stock)[0]) / TOTAL_CALLS:.1f}%"
@@ -114,15 +105,10 @@ def driver_memory(recording):
     return f"{sum(map(int, sizes)) / 1024:.1f} KiB"
 
 
-def decode_seconds(recording, stock):
-    return cpu_seconds(lambda: recording.script("--itrace=i100000i", "-F", "ip", stock=stock))
-
-
 def rows(record):
     """Yield what was measured, stock's figure, ours, and the target."""
     plain = record(f"RECORDER=perf-stock event=cs_etm//u\n{GUEST_SCRIPT}", "--icount", "--stock")
-    stream = record(f"RECORDER=perf event=cs_etm/stream/u\n{GUEST_SCRIPT}{LENGTHS_SCRIPT}",
-                    "--icount")
+    stream = record(f"RECORDER=perf event=cs_etm/stream/u\n{GUEST_SCRIPT}", "--icount")
 
     plot.trace_kept(plain["plot"], stream["plot"])
 
@@ -148,15 +134,3 @@ def rows(record):
     for ring in ("4M", "128K"):
         yield (f"Driver memory, AUX ring of {ring}",
                *(driver_memory(run[f"memory-{ring}"]) for run in (plain, stream)), "stock's")
-
-    # Net of the time for an empty loop, which is that of perf's start-up.
-    runs = [(stock, length) for stock in (True, False) for length in (0, 1, 10)]
-    samples = collections.defaultdict(list)
-    for stock, length in runs * REPEATS + [run for run in runs if run[1] < 10] * 2 * REPEATS:
-        samples[stock, length].append(decode_seconds(stream[f"length-{length}"], stock))
-    times = [min(samples[run]) for run in runs]
-    short, long = ([times[first + index] - times[first] for first in (0, 3)] for index in (1, 2))
-    yield "Host decode time, 300,000 calls", *(f"{net:.2f} s" for net in short), ""
-    yield ("Host decode time, 3,000,000 calls",
-           *(f"{after:.2f} s ({after / before:.1f}x)" for before, after in zip(short, long)),
-           "8x to 12x")

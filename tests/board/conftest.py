@@ -30,9 +30,7 @@ def boot(vm, each_kernel, tmp_path_factory):
     """
     def run(script, *options, expected_warning=None):
         share = tmp_path_factory.mktemp("share")
-        # perf decodes with a process's last mappings, so keep those of each exec from overlapping.
-        vm('echo 33 >/proc/sys/vm/mmap_rnd_bits\n'
-           'record() { perf-stock record -q -N -B -o "/share/$1.data" "${@:2}" >/dev/null; }\n'
+        vm('record() { perf-stock record -q -N -B -o "/share/$1.data" "${@:2}" >/dev/null; }\n'
            + script, *each_kernel, *options, share=share)
         return Share(share, expected_warning)
     return run

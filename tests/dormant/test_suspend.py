@@ -18,7 +18,6 @@ CALLS = 100_000
 IN_MEMORY = memory_root.FUNCTION + """
     fill_memory_root $(type -P bash sh cp mount umount taskset perf) /opt/selftests/dormant_unaware
     mkdir /tmp/root/results
-    echo 33 >/proc/sys/vm/mmap_rnd_bits
     echo 0 >/sys/module/suspend/parameters/pm_test_delay
     device=$(basename $(dirname $(grep -la results /sys/bus/virtio/devices/*/mount_tag)))
     echo 0 >/control/status
@@ -100,3 +99,16 @@ def test_both_cpus_sample_again(folder):
     lines = Recording(folder / "spe.data").script("--itrace=i1i", "-F", "cpu,ip,sym").stdout
     assert {line.split()[0] for line in lines.splitlines() if "callloop" in line} == \
         {"[000]", "[001]"}
+
+
+@pytest.mark.parametrize("name, itrace", [("etm", "i1000i"), ("spe", "i1i")])
+def test_samples_lie_between_their_exec_and_their_exit(folder, name, itrace):
+    lines = Recording(folder / f"{name}.data").script(
+        f"--itrace={itrace}", "--show-task-events", "--ns", "-F", "pid,time,ip,sym").stdout
+    lives, samples = {}, []
+    for pid, time, rest in re.findall(r"(?m)^ *(\d+) +(\d+\.\d+): (.*)", lines):
+        if "callloop" in rest:
+            samples.append((pid, float(time)))
+        elif "PERF_RECORD_" in rest:
+            lives.setdefault(pid, []).append(float(time))
+    assert samples and all(lives[pid][0] < time < lives[pid][-1] for pid, time in samples)

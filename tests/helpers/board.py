@@ -5,7 +5,7 @@ import os
 import shutil
 import textwrap
 
-from .commands import ROOT, checked
+from .commands import BUILD, ROOT, checked
 from .guest import PRELUDE
 from .recording import Recording
 
@@ -30,7 +30,18 @@ def vm(script, *options, share=None, status=0, timeout=600):
 def record(share, script, *options):
     """Run a script that uses guest.PRELUDE, and return its recordings by name."""
     vm(PRELUDE + script, *options, share=share)
-    return {path.stem: Recording(path) for path in share.glob("*.data")}
+    symfs = guest_root(share)
+    return {path.stem: Recording(path, symfs=symfs) for path in share.glob("*.data")}
+
+
+def guest_root(share):
+    """A folder for --symfs that has the guest's files, with this one as /share."""
+    root = share.with_name(f"{share.name}-root")
+    if not root.exists():
+        root.mkdir()
+        for entry in (BUILD / "guest").iterdir():
+            (root / entry.name).symlink_to(share if entry.name == "share" else entry)
+    return root
 
 
 def run_python(share, source, *options, setup=""):
@@ -46,7 +57,11 @@ def install_programs(share, *names):
     for name in names:
         source = PROGRAMS / name
         if source.suffix == ".c":
-            checked(["aarch64-linux-gnu-gcc", "-O2", "-Wall", "-Werror", "-static", "-pthread",
-                     source, "-o", share / source.stem], 0)
+            compile_program(name, share / source.stem, "-static")
         else:
             shutil.copy(source, share)
+
+
+def compile_program(name, output, *options):
+    checked(["aarch64-linux-gnu-gcc", "-O2", "-Wall", "-Werror", "-pthread", PROGRAMS / name,
+             "-o", output, *options], 0)

@@ -17,8 +17,8 @@ def checked(command, status, **options):
     return result
 
 
-def host_perf(tool, *arguments, stock=False, status=0):
+def host_perf(tool, *arguments, stock=False, status=0, config=os.devnull):
     """host_perf("script", "-i", file, ..., stock=True): read a guest's recording, natively."""
     return checked([BUILD / "bin" / ("perf-stock" if stock else "perf"), tool, "--force",
                     "--symfs", BUILD / "guest", *map(str, arguments)],
-                   status, env={**os.environ, "PERF_CONFIG": os.devnull})
+                   status, env={**os.environ, "PERF_CONFIG": str(config)})

@@ -6,8 +6,6 @@ NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 
 PRELUDE = """
 devices=/sys/bus/coresight/devices
-# perf decodes with a process's last mappings, so keep those of each exec from overlapping
-echo 33 >/proc/sys/vm/mmap_rnd_bits
 counters() { grep -s . $devices/*/stream/* || true; }
 # record NAME PERF-RECORD-ARGS...: leave NAME.data, NAME.log, and the ETRs' counters in NAME.stats
 record() {

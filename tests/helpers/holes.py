@@ -5,11 +5,9 @@ import bisect
 import collections
 import itertools
 import re
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
-from .commands import BUILD
+from .recording import LOSS
 
 LETTERS = {"mark_begin": "b", "mark_zero": "0", "mark_one": "1", "mark_tick": ".",
            "mark_tock": ","}
@@ -26,18 +24,12 @@ class Hole(NamedTuple):
 def holes(recording):
     """A hole is flagged if perf script shows an error between the start of the whole block
     before it and the end of the one after it."""
-    with tempfile.TemporaryDirectory() as root:
-        for entry in (BUILD / "guest").iterdir():
-            if entry.name != "share":
-                Path(root, entry.name).symlink_to(entry)
-        Path(root, "share").symlink_to(recording.path.parent)
-        lines = recording.script("--symfs", root, "--itrace=re", "-F",
-                                 "tid,ip,sym").stdout.splitlines()
+    lines = recording.script("--itrace=re", "-F", "tid,ip,sym").stdout.splitlines()
 
     errors, marks = [], collections.defaultdict(list)
     for place, line in enumerate(lines):
         words = line.split()
-        if "instruction trace error" in line:
+        if LOSS.search(line):
             errors.append(place)
         elif letter := LETTERS.get(words[-1]):
             thread = marks[int(words[0])]

@@ -24,11 +24,11 @@ rmmod() { module_call 106 "$@"; }
 """
 
 
-def build_module(folder, name):
-    """Make NAME.ko in the folder, from programs/modules/NAME.c, for the patched kernel."""
+def build_module(folder, name, source=None, options=""):
+    """Make NAME.ko in the folder, from programs/modules/SOURCE.c, for the patched kernel."""
     kernel = Kernel()
-    shutil.copy(PROGRAMS / "modules" / f"{name}.c", folder)
-    (folder / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -Werror\n")
+    shutil.copy(PROGRAMS / "modules" / f"{source or name}.c", folder / f"{name}.c")
+    (folder / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -Werror {options}\n")
     symbols = kernel.objects / "vmlinux.symvers"
     for arguments in (["modules_prepare"],
                       [f"M={folder}", f"KBUILD_EXTRA_SYMBOLS={symbols}", "modules"]):

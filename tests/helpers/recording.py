@@ -12,7 +12,9 @@ TRUNCATED, PARTIAL = 1, 4
 
 BAD_PACKET = re.compile(r"I_(BAD|RESERVED|INVALID|UNKNOWN)")
 DECODER_ERROR = re.compile(r"OCSD_ERR|DCD_ETM|PKTP_ETM")
-# The vDSO is in no file on the host, so the decoder skips it.
+# Codes 6 and 8 are left out: with --synth=no, each task from before the recording gives one.
+LOSS = re.compile(r"instruction trace error.* cpu (-?\d+) .* code [1-579]: (.*)")
+# Stock perf does not record the vDSO, so the decoder skips it.
 VDSO_WARNING = re.compile(r"CS ETM Trace: Missing DSO.*\n.*\n(.* not found .* in \S*vdso\S*\n)+")
 
 
@@ -38,8 +40,9 @@ class Instruction(NamedTuple):
 class Recording:
     """stock chooses the perf that reads it, unless a method is told otherwise."""
 
-    def __init__(self, path, stock=False, expected_warning=None):
+    def __init__(self, path, stock=False, expected_warning=None, symfs=None):
         self.path, self.stock, self.expected_warning = path, stock, expected_warning
+        self.symfs = ["--symfs", symfs] if symfs else []
 
     @property
     def log(self):
@@ -51,9 +54,22 @@ class Recording:
         """What the command printed."""
         return self.path.with_suffix(".out").read_text()
 
-    def script(self, *arguments, stock=None, status=0):
-        return host_perf("script", "-i", self.path, *arguments, status=status,
+    def perf(self, tool, *arguments, stock=None, **options):
+        return host_perf(tool, "-i", self.path, *self.symfs, *arguments, **options,
                          stock=self.stock if stock is None else stock)
+
+    def script(self, *arguments, **options):
+        return self.perf("script", *arguments, **options)
+
+    def errors(self):
+        """The message of each error record."""
+        return re.findall(r"instruction trace error.* code \d+: (.*)",
+                          self.script("--itrace=ce", "-F", "tid").stdout)
+
+    def returns(self, *arguments, **options):
+        """How many times each function returned."""
+        lines = self.script("--itrace=r", "-F", "flags,ip,sym", *arguments, **options).stdout
+        return collections.Counter(re.findall(r"(?m)^ *return +\w+ (\S+)", lines))
 
     def counter(self, name):
         values = re.findall(rf"/{name}:(\d+)", self.path.with_suffix(".stats").read_text())
@@ -70,35 +86,30 @@ class Recording:
 
     def calls(self, *arguments, stock=None):
         """How many times each thread made the workload's call, and whether perf saw gaps."""
-        result = self.script("--itrace=c", "-F", "tid,event,ip,sym,symoff", *arguments, stock=stock)
+        result = self.script("--itrace=c", "-F", "tid,event,flags,ip,sym,symoff", *arguments,
+                             stock=stock)
         assert "OCSD_ERR" not in result.stdout + result.stderr
-        samples = collections.Counter(tuple(line.split()[::3])
+        # Stock perf gives a call that is interrupted at once the flags of the interrupt.
+        by_stock = self.stock if stock is None else stock
+        samples = collections.Counter((line.split()[0], line.split()[-1])
                                       for line in result.stdout.splitlines()
-                                      if "callloop_thread" in line and "branches" in line)
+                                      if "callloop_thread" in line and "branches" in line and
+                                      (by_stock or " call " in line))
         call_site = samples.most_common(1)[0][0][1] if samples else None
         per_thread = [count for (_, site), count in samples.items() if site == call_site]
         return per_thread, "AUX data" in result.stderr
 
-    def calls_beside_the_kernel(self):
-        """The host has no kernel image, so perf labels a call that is interrupted on arrival as
-        the interrupt's return. Count the branches from the call site, whatever their label."""
-        result = self.script("--itrace=b", "-F", "ip,flags")
-        samples = collections.Counter(result.stdout.splitlines())
-        call_site = next(line for line, _ in samples.most_common() if "call" in line).split()[-1]
-        return (sum(count for line, count in samples.items() if line.endswith(call_site)),
-                "AUX data" in result.stderr)
-
     def gaps(self):
-        """The errors that perf script shows, and the calls of all threads together."""
-        lines = self.script("--itrace=ce", "-F", "ip,sym,symoff").stdout.splitlines()
-        in_loop = collections.Counter(line.split()[1] for line in lines
-                                      if "callloop_thread" in line)
-        call_site = in_loop.most_common(1)[0][0] if in_loop else None
+        """The losses that perf script shows, and the calls of all threads together."""
+        lines = self.script("--itrace=ce", "-F", "flags,ip,sym,symoff").stdout.splitlines()
+        in_loop = collections.Counter(line for line in lines
+                                      if "callloop_thread" in line and " call " in line)
+        call = in_loop.most_common(1)[0][0] if in_loop else None
         calls, gaps = 0, []
         for line in lines:
-            if line.split()[-1] == call_site:
+            if line == call:
                 calls += 1
-            elif found := re.search(r"instruction trace error.* cpu (-?\d+) .*: (.*)", line):
+            elif found := LOSS.search(line):
                 gaps.append(Gap(calls, int(found[1]), found[2]))
         return gaps, calls
 

@@ -30,8 +30,6 @@ FIND_LEAKS = """
 
 SCRIPT = f"""
     devices=/sys/bus/coresight/devices
-    # perf decodes with a process's last mappings, so keep those of each exec from overlapping.
-    echo 33 >/proc/sys/vm/mmap_rnd_bits
     # With -a, one job's trace has the other's loop too. The number of calls tells them apart.
     work="{LOOP} {CALLS} {THREADS} 3000" spe_work="{LOOP} {CALLS - 1} {THREADS} 3000"
     scopes=("" "-a --synth=no" --per-thread)

@@ -21,6 +21,14 @@ MODES = {
 }
 OUTPUTS = {"file": "-o /tmp/out/data", "pipe": "-o - >/tmp/out/data"}
 
+OTHERS = f"""
+    record container -e arm_spe/period=16384/u -- {NAMESPACE} sh -c '{WORKLOAD} & wait'
+""" + "".join(f"""
+    {MODES[mode][0]} perf record -q -N -e arm_spe/period=16384/u -k mono -o /tmp/out/data -- \
+        sh -c '{WORKLOAD} & {WORKLOAD}; wait'
+    mv /tmp/out/data {mode}-monotonic.data
+""" for mode in ("root", "user"))
+
 # perf c2c cannot do without a NUMA node, and the guest's kernel has none.
 ONE_NODE = """
     mkdir -p /tmp/system/{cpu,node/node0}
@@ -42,7 +50,7 @@ def script(perf, modes, outputs):
 
 @pytest.fixture(scope="module")
 def patched(record):
-    return record(ONE_NODE + script("perf", MODES, OUTPUTS), "--cpus", 2)
+    return record(ONE_NODE + script("perf", MODES, OUTPUTS) + OTHERS, "--cpus", 2)
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +71,17 @@ def test_no_sample_is_wrong(patched, mode, output):
     assert right > 2000 and wrong == 0
     assert "SPE" not in recording.script("--itrace=i1i").stderr
     assert has_context_packets(recording) == mode.startswith("root")
+
+
+def test_context_packets_follow_a_fork_in_a_container(patched):
+    dump = patched["container"].script("-D").stdout
+    assert dump.count(" CONTEXT 0x") == dump.count(" PC 0x") > 100
+
+
+@pytest.mark.parametrize("mode", ["root", "user"])
+def test_owners_with_another_clock(patched, mode):
+    right, wrong = ownership(patched[f"{mode}-monotonic"])
+    assert right > 2000 and wrong == 0
 
 
 @pytest.mark.stress

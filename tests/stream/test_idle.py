@@ -42,4 +42,4 @@ def test_a_cpu_that_traces_the_kernel_wakes_seldom(recordings):
 
 def test_the_burst_is_whole(recordings):
     assert recordings["user"].calls() == ([CALLS], False)
-    assert recordings["kernel"].calls_beside_the_kernel() == (CALLS, False)
+    assert recordings["kernel"].calls() == ([CALLS], False)

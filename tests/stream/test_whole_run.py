@@ -43,7 +43,7 @@ def test_one_thread(clusters, name):
 
 
 def test_with_the_kernel_traced_too(clusters):
-    assert clusters["kernel-too"].calls_beside_the_kernel() == (CALLS, False)
+    assert clusters["kernel-too"].calls() == ([CALLS], False)
 
 
 def test_without_the_term_nothing_streams(clusters):
