@@ -102,12 +102,12 @@ class Recording:
     def gaps(self):
         """The losses that perf script shows, and the calls of all threads together."""
         lines = self.script("--itrace=ce", "-F", "flags,ip,sym,symoff").stdout.splitlines()
-        in_loop = collections.Counter(line for line in lines
+        in_loop = collections.Counter(line.split()[-1] for line in lines
                                       if "callloop_thread" in line and " call " in line)
-        call = in_loop.most_common(1)[0][0] if in_loop else None
+        call_site = in_loop.most_common(1)[0][0] if in_loop else None
         calls, gaps = 0, []
         for line in lines:
-            if line == call:
+            if " call " in line and line.split()[-1] == call_site:
                 calls += 1
             elif found := LOSS.search(line):
                 gaps.append(Gap(calls, int(found[1]), found[2]))
