@@ -35,6 +35,9 @@ OTHERS = """
     cp -a ~/.debug cache
     perf record -q -o - -e cs_etm/stream_period=200/u -m,256K -- \
         sh -c '/share/steps 300007; /share/old dlopen' | cat >rounds.data
+    taskset -c 0 perf record -o /tmp/late -e cs_etm/timestamp=0/u \
+        --filter 'filter step @ /share/steps' -- taskset -c 0 /share/steps 1009 >/dev/null
+    mv /tmp/late filtered.data
     cp old.so new.so /tmp
     record rebuilt -e cs_etm//u -- /share/old rebuilt
     record modules -e cs_etm//k --kcore -m,16M -- /share/old modules
@@ -79,6 +82,12 @@ def test_replaced_code(recordings, way, mode):
     recording = recordings[f"{way}-{mode}"]
     assert steps(recording) == (CALLS, CALLS)
     assert mode == "wide" or recording.errors() == []
+
+
+def test_an_exec_by_a_program_that_left_no_trace(recordings):
+    recording = recordings["filtered"]
+    lines = recording.script("--itrace=i1ie", "-F", "ip,sym,symoff").stdout
+    assert lines.count(" step+0x0\n") == 1009 and "trace error" not in lines
 
 
 def test_the_last_rounds_of_a_pipe(recordings):

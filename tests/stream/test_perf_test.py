@@ -56,9 +56,9 @@ def test_the_shell_tests_retry_only_after_an_overrun(vm):
 
 def test_upstream_tests_that_check_the_decoder_exactly(vm):
     verdicts, output = results(
-        vm, "'CoreSight deterministic' 'CoreSight synthesized' 'CoreSight context switch'",
-        "--icount")
-    assert verdicts == ["Ok"] * 3, output
+        vm, "'CoreSight deterministic' 'CoreSight synthesized' 'CoreSight context switch' "
+        "'CoreSight disassembly'", "--icount")
+    assert verdicts == ["Ok"] * 4, output
 
 
 @pytest.mark.stress

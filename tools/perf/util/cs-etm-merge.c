@@ -20,7 +20,10 @@
 
 #include "cs-etm-lane.h"
 #include "cs-etm-prefetch.h"
+#include "machine.h"
+#include "map.h"
 #include "session.h"
+#include "thread.h"
 #include "time-utils.h"
 
 /* How many of a ring's fragments the workers may be ahead */
@@ -422,6 +425,18 @@ int cs_etm_merge__advance(struct cs_etm_merge *merge, u64 until)
 	return min(err, 0);
 }
 
+static bool is_mapped(struct cs_etm_merge *merge, pid_t tid, u64 address)
+{
+	struct machine *host = &merge->synth->session->machines.host;
+	struct thread *thread = machine__find_thread(host, -1, tid);
+	struct map *map = thread ? maps__find(thread__maps(thread), address) : NULL;
+	bool found = map;
+
+	map__put(map);
+	thread__put(thread);
+	return found;
+}
+
 /*
  * How many of the lane's segments must be decoded to take @task up to an exec
  * at @time. The new program starts somewhere other than where the old one left.
@@ -433,6 +448,11 @@ static size_t segments_before_exec(struct cs_etm_merge *merge, const struct cs_e
 	bool starting = task->starting;
 	size_t nr = 0, nr_before = 0;
 	u64 resume = task->resume;
+
+	/* The CPU was first traced after the exec */
+	if (!lane->fragment->since && lane->fragment->started > time &&
+	    lane->fragment->cpu == lane->unit->cpu)
+		return 0;
 
 	do {
 		const struct cs_etm_segment *segment = ahead.segment;
@@ -452,6 +472,10 @@ static size_t segments_before_exec(struct cs_etm_merge *merge, const struct cs_e
 
 		/* A system call may be restarted */
 		if (segment->entry && !starting && resume - segment->entry > 4)
+			break;
+
+		/* With a filter or a delay, the old program may have left no trace at all */
+		if (segment->entry && starting && !is_mapped(merge, tid, segment->entry))
 			break;
 
 		starting = false;
