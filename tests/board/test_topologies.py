@@ -88,4 +88,6 @@ def test_sysfs_mode_delivers_trace_on_every_path(share):
 
 
 def test_perf_decodes_from_the_default_sink(share):
-    assert len(share.recording("default").addresses_in("gzip")) > 10_000
+    # By our perf, since stock would decode taskset against the maps of gzip.
+    lines = share.recording("default").script("--itrace=i1ie", "-F", "ip,dso", stock=False).stdout
+    assert lines.count("/gzip)\n") > 10_000 and "could not be decoded" not in lines

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from helpers import board, decoders
+from helpers import board, decoders, perf_data
 from helpers.commands import BUILD, checked
 from helpers.modules import build_module
 from helpers.recording import Recording
@@ -35,9 +35,10 @@ OTHERS = """
     cp -a ~/.debug cache
     perf record -q -o - -e cs_etm/stream_period=200/u -m,256K -- \
         sh -c '/share/steps 300007; /share/old dlopen' | cat >rounds.data
-    taskset -c 0 perf record -o /tmp/late -e cs_etm/timestamp=0/u \
-        --filter 'filter step @ /share/steps' -- taskset -c 0 /share/steps 1009 >/dev/null
-    mv /tmp/late filtered.data
+    mkfifo /tmp/control /tmp/ack
+    RECORDER="taskset -c 0 perf" record delayed -e cs_etm/timestamp=0/u -C 0 -D -1 \
+        --control fifo:/tmp/control,/tmp/ack -- taskset -c 0 \
+        perf test --record-ctl fifo:/tmp/control,/tmp/ack -w callloop 1009
     cp old.so new.so /tmp
     record rebuilt -e cs_etm//u -- /share/old rebuilt
     record modules -e cs_etm//k --kcore -m,16M -- /share/old modules
@@ -85,15 +86,20 @@ def test_replaced_code(recordings, way, mode):
 
 
 def test_an_exec_by_a_program_that_left_no_trace(recordings):
-    recording = recordings["filtered"]
-    lines = recording.script("--itrace=i1ie", "-F", "ip,sym,symoff").stdout
-    assert lines.count(" step+0x0\n") == 1009 and "trace error" not in lines
+    assert recordings["delayed"].calls()[0] == [1009]
 
 
 def test_the_last_rounds_of_a_pipe(recordings):
-    returns = recordings["rounds"].returns()
+    # Whether the last trace has rounds after it is a matter of timing.
+    whole = recordings["rounds"]
+    data = bytearray(whole.path.read_bytes())
+    rounds = [record for record in perf_data.records(data) if record.kind == perf_data.ROUND]
+    for record in reversed(rounds[4:]):
+        del data[record.offset:record.offset + record.size]
+    whole.path.with_name("early-rounds").write_bytes(data)
+    returns = Recording(whole.path.with_name("early-rounds"), symfs=whole.symfs[1]).returns()
     assert (returns["step"], returns["old_step"], returns["new_step"]) == (300007, CALLS, CALLS)
-    assert recordings["rounds"].perf("report", "-D").stdout.count("FINISHED_ROUND") > 4
+    assert len(rounds) > 4
 
 
 @pytest.mark.parametrize("way", WAYS)

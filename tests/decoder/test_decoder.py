@@ -39,12 +39,13 @@ def test_trace_ahead_of_the_first_timestamp(recordings):
 
 
 def test_choosing_a_cpu_whose_trace_is_in_another_ring(recordings):
-    def busiest(stock):
-        return [max(recordings["two-cpus"].calls("-C", cpu, stock=stock)[0], default=0)
+    def busiest(**options):
+        return [max(recordings["two-cpus"].calls("-C", cpu, **options)[0], default=0)
                 for cpu in (1, 2)]
 
-    assert busiest(stock=False) == [CALLS, CALLS + 1]
-    assert 0 in busiest(stock=True)
+    assert busiest() == [CALLS, CALLS + 1]
+    # Stock also fails if the libraries of taskset happened to be where those of perf are.
+    assert 0 in busiest(stock=True, status=None)
 
 
 def test_code_that_does_not_match_does_not_end_the_decode(recordings, build, tmp_path):

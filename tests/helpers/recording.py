@@ -84,11 +84,11 @@ class Recording:
 
     # For recordings of perf's callloop workload
 
-    def calls(self, *arguments, stock=None):
+    def calls(self, *arguments, stock=None, status=0):
         """How many times each thread made the workload's call, and whether perf saw gaps."""
         result = self.script("--itrace=c", "-F", "tid,event,flags,ip,sym,symoff", *arguments,
-                             stock=stock)
-        assert "OCSD_ERR" not in result.stdout + result.stderr
+                             stock=stock, status=status)
+        assert status is None or "OCSD_ERR" not in result.stdout + result.stderr
         # Stock perf gives a call that is interrupted at once the flags of the interrupt.
         by_stock = self.stock if stock is None else stock
         samples = collections.Counter((line.split()[0], line.split()[-1])
