@@ -49,7 +49,8 @@ def test_a_cpu_with_no_etm_is_left_out(partial, name, term):
     assert "Leaving out CPU 3, where the kernel had found no ETM" in recording.log
     gaps, calls = recording.gaps()
     assert calls == CALLS
-    assert {gap.cpu for gap in gaps} == (set() if name == "all" else {3})
+    # With -a there is one whenever any task happens to run there.
+    assert {gap.cpu for gap in gaps} | ({3} if name == "all" else set()) == {3}
 
 
 @pytest.mark.parametrize("term", TERMS)

@@ -121,3 +121,7 @@ def test_staged_losses(record_blocks):
     missing = sum(len(hole.blocks) for hole in found["at-the-end"])
     dropped = int(re.search(r"At least (\d+) KiB", recordings["at-the-end"].log)[1])
     assert missing < dropped < 4 * missing
+
+
+def test_all_cpus_with_a_late_sync_and_with_no_etm(record_blocks):
+    check_schedules(record_blocks, [1008, 1031], "--board", "partial")

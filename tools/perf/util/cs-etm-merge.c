@@ -374,8 +374,16 @@ static int step(struct cs_etm_merge *merge, struct cs_etm_lane *lane)
 		queue->owes_gap = 0;
 		report_gap(merge, &gap, fragment->per_thread);
 	} else if (!lane->backend && lane->segments.skipped) {
-		/* A snapshot starts anywhere, and that is no error */
+		struct cs_etm_gap gap = gap_in(fragment, CS_ETM_GAP_LOST, lane->span.latest);
+
+		/*
+		 * The loss goes on up to each CPU's own first sync. A snapshot starts
+		 * anywhere, and that is no error.
+		 */
+		gap.cpu = lane->unit->cpu;
 		merge->synth->tasks.nr_gaps++;
+		if (!fragment->snapshot && !merge->synth->quiet_since_error)
+			cs_etm_synth__error(merge->synth, &gap);
 	}
 
 	err = cs_etm_lane__decode(lane, merge->synth, &merge->cpus[lane->unit->cpu]);
