@@ -63,7 +63,7 @@ def test_naming_it_is_an_error(partial, term):
 def test_a_cpu_that_was_offline_is_traced(partial, mode, term):
     recording = partial[f"offline{mode}-{term}"]
     assert recording.calls() == ([CALLS], False)
-    assert partial[f"for-stock{mode}-{term}"].calls(stock=True)[0][0] > 0.9 * CALLS
+    assert partial[f"for-stock{mode}-{term}"].calls(stock=True) == ([CALLS], False)
 
 
 @pytest.mark.parametrize("name", ["group-all", "group-task"])
