@@ -67,3 +67,9 @@ def unpack_packages(title: str, suite: str, packages: list[str], root: Path,
     steps.run(f"Unpacking {title}",
               ["sh", "-ec", 'for deb in .debs/*.deb; do echo "$deb"; dpkg-deb -x "$deb" .; done; '
                "rm -r .debs"], cwd=root, expected_lines=len(list(debs.glob("*.deb"))))
+
+
+def first_dependency(package: str, suite: str) -> str:
+    listing = subprocess.run(["apt-cache", *_apt_options("deb", suite), "depends", package],
+                             stdout=subprocess.PIPE, text=True, check=True).stdout
+    return listing.partition("Depends:")[2].split()[0]

@@ -14,15 +14,28 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import BinaryIO, Optional
+from typing import BinaryIO, NamedTuple, Optional
 
 from . import paths, qemu
+from .debian_kernel import DebianKernel
 from .failure import Failure, tail
 from .linux import Kernel
 
-BOARDS = ("clusters", "sockets", "partial")
+
+class Board(NamedTuple):
+    """What a board has beside its CoreSight components, which QEMU's own table describes."""
+    cpu: str = "neoverse-n1"
+    spe: bool = True
+    numa: bool = False
+
+
+BOARDS = {"clusters": Board(), "sockets": Board(), "partial": Board(),
+          "mobile": Board("cortex-a76", spe=False), "catu": Board(),
+          "armv9": Board("neoverse-n2", numa=True)}
 # An idle guest skips to its next timer, so it must never wait for another thread of the host.
 ICOUNT_OPTIONS = ["-icount", "shift=1,sleep=off", "-global", "virtio-mmio.ioeventfd=false"]
+# QEMU has one log for guest errors and trace points.
+GUEST_ERROR = re.compile(r"^(?!(coresight|arm)_\w+ ).+", re.MULTILINE)
 KERNEL_PANIC = re.compile(r"^.*Kernel panic.*", re.MULTILINE)
 KERNEL_WARNING = re.compile(
     r"^\[[ \d.]+\] (WARNING:|BUG:|Internal error:|Unable to handle kernel|Call trace:|"
@@ -38,6 +51,15 @@ def _export(tag: str, folder: Path, extra: str = "") -> list[str]:
             f"multidevs=remap{extra}", "-device", f"virtio-9p-device,fsdev={tag},mount_tag={tag}"]
 
 
+def _numa_nodes(cpus: int) -> list[str]:
+    """One for each half of the CPUs. A socket must be within a node."""
+    arguments = ["-smp", f"{cpus},sockets={cpus if cpus % 2 else 2}"]
+    for node, (first, end) in enumerate([(0, cpus // 2), (cpus // 2, cpus)]):
+        arguments += ["-object", f"memory-backend-ram,id=ram{node},size=1G",
+                      "-numa", f"node,memdev=ram{node},cpus={first}-{end - 1}"]
+    return arguments
+
+
 def _feed_stdin(connection: socket.socket) -> None:
     """Like ssh, pass on piped input. A terminal is left to its foreground job."""
     with contextlib.suppress(OSError):
@@ -49,7 +71,7 @@ def _feed_stdin(connection: socket.socket) -> None:
 
 @dataclasses.dataclass
 class Machine:
-    kernel: Kernel = Kernel()
+    kernel: Kernel | DebianKernel = Kernel()
     board: str = "clusters"
     cpus: int = 4
     el1: bool = False
@@ -59,15 +81,21 @@ class Machine:
     timeout: Optional[float] = None
     expect_errors: bool = False
     properties: list[str] = dataclasses.field(default_factory=list)
+    trace_points: list[str] = dataclasses.field(default_factory=list)
     qemu_arguments: list[str] = dataclasses.field(default_factory=list)
 
     def _qemu_command(self, logs: Path, control: Path, log_level: int) -> list[str]:
+        board = BOARDS[self.board]
         machine = ["virt", "gic-version=3", f"virtualization={'off' if self.el1 else 'on'}",
-                   f"coresight={self.board}", "spe=on", *self.properties]
+                   f"coresight={self.board}", f"spe={'on' if board.spe else 'off'}",
+                   *self.properties]
         return [
             str(qemu.BINARY), "-nodefaults", "-display", "none", "-no-reboot", "-m", "2G",
-            "-machine", ",".join(machine), "-cpu", "neoverse-n1", "-smp", str(self.cpus),
+            "-machine", ",".join(machine), "-cpu", board.cpu, *(
+                _numa_nodes(self.cpus) if board.numa else ["-smp", str(self.cpus)]),
             *(ICOUNT_OPTIONS if self.icount else []),
+            *(["-initrd", str(self.kernel.initramfs)] if isinstance(self.kernel, DebianKernel)
+              else []),
             "-kernel", str(self.kernel.image), "-append",
             f"console=ttyAMA0 loglevel={log_level} panic=-1 kpti=off init=/init ro root=root "
             "rootfstype=9p rootflags=trans=virtio,version=9p2000.L,cache=loose,msize=512000 "
@@ -76,6 +104,8 @@ class Machine:
             *_export("root", paths.GUEST, ",readonly=on"), *_export("control", control),
             *(_export("share", self.share) if self.share else []),
             "-d", "guest_errors", "-D", str(logs / "board.log"), "-serial", "chardev:console",
+            *(argument for pattern in self.trace_points
+              for argument in ("-trace", f"enable={pattern}")),
             *self.qemu_arguments,
         ]
 
@@ -84,6 +114,9 @@ class Machine:
         """Return the command's exit status. No command means a shell on the terminal."""
         logs = Path(tempfile.mkdtemp(prefix=time.strftime("vm-%Y%m%d-%H%M%S-"), dir=paths.LOGS))
         (logs / "console.log").touch()
+        (logs / "board.log").touch()
+        if self.trace_points:
+            print(f"Trace points go to {logs / 'board.log'}", file=sys.stderr, flush=True)
         with tempfile.TemporaryDirectory() as name:
             control = Path(name)
             if self.share:
@@ -144,8 +177,8 @@ class Machine:
         if not self.expect_errors:
             if found := KERNEL_WARNING.search(text):
                 raise Failure(f"the kernel warned: {found[0].strip()}\n{tail(console, 60)}")
-            if board.exists() and board.stat().st_size:
-                raise Failure(f"the board logged a guest error. {tail(board, 10)}\n"
+            if found := GUEST_ERROR.search(board.read_text(errors="replace")):
+                raise Failure(f"the board logged a guest error: {found[0]}\n{tail(board, 10)}\n"
                               + tail(console, 10))
         if not status.exists() or not status.read_text().strip().isdigit():
             raise Failure(f"the guest stopped without an exit status. {tail(console)}")

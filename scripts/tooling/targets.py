@@ -4,6 +4,7 @@
 from typing import Callable
 
 from . import compiler, fuzzer, guest, paths, perf, qemu, selftests
+from .debian_kernel import DebianKernel
 from .linux import Kernel
 
 TARGETS: dict[str, Callable[[], None]] = {
@@ -11,6 +12,7 @@ TARGETS: dict[str, Callable[[], None]] = {
     "kernel": Kernel().build,
     "kernel-stock": Kernel(stock=True).build,
     "kernel-debug": Kernel(debug=True).build,
+    "kernel-debian": DebianKernel().build,
     "guest": guest.build,
     "guest-perf": lambda: perf.build_for_guest(stock=False),
     "guest-selftests": selftests.build_for_guest,
@@ -30,8 +32,8 @@ def _all_but(*names: str) -> list[str]:
 
 
 GROUPS = {
-    "for-test": _all_but("kernel-stock", "kernel-debug", *_SANITIZED),
-    "for-bench": _all_but("kernel-debug", *_SANITIZED),
+    "for-test": _all_but("kernel-stock", "kernel-debug", "kernel-debian", *_SANITIZED),
+    "for-bench": _all_but("kernel-debug", "kernel-debian", *_SANITIZED),
     "all": _all_but(*_SANITIZED),
     "for-stress": _all_but(),
 }

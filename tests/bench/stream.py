@@ -14,17 +14,9 @@ SCOPES = {"default": "", "system-wide": "-a --synth=no"}
 PROGRAM = "gzip -c /tmp/input"
 REPEATS = 3
 
-GUEST_SCRIPT = f"""
+COST_SCRIPT = f"""
     tracing=/sys/kernel/tracing
     {LOOP} 1
-    for threads in {" ".join(map(str, THREADS))}; do
-        record share-$threads -e $event -- {LOOP} $(({TOTAL_CALLS} / threads)) $threads
-    done
-
-    record roomy -e $event -m,32M -- {LOOP} {TOTAL_CALLS}
-
-    record plot -e $event -- {LOOP} 10000000
-
     head -c 800000 /usr/bin/perf >/tmp/input
     timed='TIMEFORMAT=%3R; for i in {{1..{REPEATS}}}; do time {PROGRAM} >/dev/null; done 2>&1'
     taskset -c 1 bash -c "$timed" >/dev/null
@@ -47,6 +39,19 @@ GUEST_SCRIPT = f"""
     for threads in 1 4; do
         traced swap-$threads 'ipi:ipi_entry ipi:ipi_exit' -- {LOOP} 500000 $threads
     done
+"""
+
+GUEST_SCRIPT = f"""
+    {LOOP} 1
+    for threads in {" ".join(map(str, THREADS))}; do
+        record share-$threads -e $event -- {LOOP} $(({TOTAL_CALLS} / threads)) $threads
+    done
+
+    record roomy -e $event -m,32M -- {LOOP} {TOTAL_CALLS}
+
+    record plot -e $event -- {LOOP} 10000000
+
+    {COST_SCRIPT}
     for ring in 4M 128K; do
         traced memory-$ring 'kmem:kmalloc dma:dma_alloc_pages dma:dma_map_phys' -m,$ring -- true
     done
@@ -105,6 +110,29 @@ def driver_memory(recording):
     return f"{sum(map(int, sizes)) / 1024:.1f} KiB"
 
 
+def cost_on_mobile(record):
+    """There the clock counts cache maintenance too, and flushes take time."""
+    plain = record(f"RECORDER=perf-stock event=cs_etm//u\n{COST_SCRIPT}", "--icount", "--stock",
+                   "--board", "mobile", "--expect-errors")
+    stream = record(f"RECORDER=perf event=cs_etm/stream/u\n{COST_SCRIPT}", "--icount",
+                    "--board", "mobile")
+    for title, *figures in cost(plain, stream):
+        yield f"On mobile: {title}", *figures
+
+
+def cost(plain, stream):
+    for scope in SCOPES:
+        for output, suffix in (("/dev/null", ".discarded"), ("tmpfs", ".out")):
+            before, after = (seconds(run[f"time-{scope}"].path.with_suffix(suffix).read_text())
+                             for run in (plain, stream))
+            yield (f"gzip's run time, {scope}, output to {output}", f"{before:.3f} s",
+                   f"{after:.3f} s ({after / before - 1:+.1%})",
+                   "under +5%" if scope == "default" else "")
+
+    for threads in (1, 4):
+        yield f"Longest swap, {threads} thread(s)", "", longest_swap(stream[f"swap-{threads}"]), ""
+
+
 def rows(record):
     """Yield what was measured, stock's figure, ours, and the target."""
     plain = record(f"RECORDER=perf-stock event=cs_etm//u\n{GUEST_SCRIPT}", "--icount", "--stock")
@@ -120,16 +148,8 @@ def rows(record):
         yield (f"Instructions decoded, {threads} thread(s)", share_decoded(plain[name], True),
                share_decoded(stream[name], False), "100%")
 
-    for scope in SCOPES:
-        for output, suffix in (("/dev/null", ".discarded"), ("tmpfs", ".out")):
-            before, after = (seconds(run[f"time-{scope}"].path.with_suffix(suffix).read_text())
-                             for run in (plain, stream))
-            yield (f"gzip's run time, {scope}, output to {output}", f"{before:.3f} s",
-                   f"{after:.3f} s ({after / before - 1:+.1%})",
-                   "under +5%" if scope == "default" else "")
-
-    for threads in (1, 4):
-        yield f"Longest swap, {threads} thread(s)", "", longest_swap(stream[f"swap-{threads}"]), ""
+    yield from cost(plain, stream)
+    yield from cost_on_mobile(record)
 
     for ring in ("4M", "128K"):
         yield (f"Driver memory, AUX ring of {ring}",

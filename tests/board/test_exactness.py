@@ -10,6 +10,7 @@ import time
 
 import pytest
 from helpers.recording import Recording
+from helpers.upstream_tests import STOCK_ERROR
 
 KERNEL_START = 1 << 63
 
@@ -87,7 +88,7 @@ def read_log(path):
     retired, exceptions, started = [], [], None
     with path.open() as log:
         for line in log:
-            assert not line.startswith("coresight-")
+            assert not line.startswith("coresight-") or STOCK_ERROR in line
             if found := EXECUTED.match(line):
                 retired.append(int(found[2], 16))
                 started = found.groups()
@@ -111,9 +112,15 @@ def read_log(path):
     # By the wall clock, a logged kernel would do nothing but handle ticks.
     ("-e cs_etm// --kcore", ["--qemu-arg=-icount", "--qemu-arg=shift=5"]),
 ], ids=["user", "user-and-kernel"])
-def test_decode_equals_execution_log(vm, each_kernel, tmp_path_factory, perf_options, vm_options):
+@pytest.mark.parametrize("board, terms", [("clusters", ""), *(
+    pytest.param(board, terms, marks=pytest.mark.stress) for board, terms in [
+        ("clusters", "retstack,cycacc"), ("mobile", ""), ("catu", ""), ("armv9", ""),
+        ("armv9", "retstack,cycacc")])])
+def test_decode_equals_execution_log(vm, each_kernel, tmp_path_factory, board, terms, perf_options,
+                                     vm_options):
     share = tmp_path_factory.mktemp("share")
-    run_logged(vm, share, perf_options, *each_kernel, *vm_options)
+    run_logged(vm, share, perf_options.replace("//", f"/{terms}/"), "--board", board, *each_kernel,
+               *vm_options, *["--expect-errors"] * bool(each_kernel and board == "mobile"))
     executed, exceptions = read_log(share / "exec.log")
     (share / "exec.log").unlink()
 

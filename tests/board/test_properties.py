@@ -13,7 +13,10 @@ def run_monitor(command, *lines):
 
 
 @pytest.mark.parametrize("machine, options, message", [
-    ("virt,coresight=ring", {}, "Valid values are none, clusters, sockets, partial"),
+    ("virt,coresight=ring", {}, "Valid values are none, clusters, sockets, partial, mobile, catu"),
+    ("virt,coresight=sockets,coresight-upper-etr=on", {}, "needs coresight=armv9"),
+    ("virt,coresight=armv9,coresight-trf=off", {}, "needs coresight-trf=on"),
+    ("virt,coresight=mobile", {}, "needs gic-version 3"),
     ("virt,coresight-trf=maybe", {}, "'coresight-trf' expects 'on' or 'off'"),
     ("virt,coresight-flush-frame=2", {}, "'coresight-flush-frame' expects 'on' or 'off'"),
     ("virt,coresight-overflow=often", {}, "'coresight-overflow' expects"),

@@ -147,7 +147,7 @@ def test_programming_outside_disabled_is_ignored(board, stopped):
     start_etr(board)
     if stopped:
         stop(board)
-    for register in (RSZ, RWP, MODE, AXICTL, DBALO, FFCR):
+    for register in (RSZ, RRP, RWP, MODE, AXICTL, DBALO, FFCR):
         before = board.read(ETR0 + register)
         board.write(ETR0 + register, before ^ (FORMAT if register == FFCR else 0x82))
         assert_error(board, "while not Disabled")

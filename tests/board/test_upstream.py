@@ -19,8 +19,10 @@ def test_no_upstream_test_is_left_out(build):
 
 @pytest.mark.stress
 @pytest.mark.parametrize("script", TITLES)
-def test_upstream(vm, script):
-    result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", "--stock", *OPTIONS.get(script, []))
+@pytest.mark.parametrize("board", ["clusters", "mobile", "catu", "armv9"])
+def test_upstream(vm, board, script):
+    result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", "--stock", "--board", board,
+                *["--expect-errors"] * (board == "mobile"), *OPTIONS.get(script, []))
     assert re.search(rf"(?m){TITLES[script]} *: Ok$", result.stdout), result.stdout
     # One of them can skip half of its work and still pass.
     assert not re.search(r"skipping|\[Skip\]", result.stdout), result.stdout

@@ -10,3 +10,6 @@ TITLES = {
     "test_arm_coresight.sh": "Arm CoreSight trace data recording and synthesized samples",
     "test_arm_coresight_disasm.sh": "Arm CoreSight disassembly script completes without errors",
 }
+
+# What mobile says of a stock kernel, which does not sync a flat buffer for the ETR
+STOCK_ERROR = "which is dirty in the CPUs' cache"

@@ -7,11 +7,13 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
-__attribute__((noipa)) long step(long x)
+/* On a page without its caller, so that the first call can be made to fault at its target */
+__attribute__((noipa, section("step_text"), aligned(4096))) long step(long x)
 {
 	__asm__ volatile("cmp %0, %0; b.ne .+8; nop" :: "r"(x) : "cc");
 	return x + 1;
@@ -34,6 +36,8 @@ static void *run(void *calls)
 		abort();
 
 	print_time();
+	if (madvise((void *)step, 4096, MADV_DONTNEED))
+		abort();
 	for (long i = 0; i < (long)calls;)
 		i = step(i);
 	print_time();

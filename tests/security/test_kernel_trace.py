@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """No attribute gives an ordinary user trace of the kernel."""
 
+import re
+
 import pytest
 from helpers.board import install_programs
 from helpers.guest import NOBODY
 
-# The top of an address in the kernel's image, as a packet has it
-KERNEL_ADDRESS = bytes.fromhex("0080ffff")
+# An address in the kernel's image, as a packet has it
+KERNEL_ADDRESS = re.compile(rb"(?s)(.)(.)..\x00\x80\xff\xff")
+# The offsets in the vector table of a system call or fault and of an interrupt, from user space
+VECTORS = {0x400, 0x480}
 
 
 def deformat(trace):
@@ -22,6 +26,13 @@ def deformat(trace):
     return data
 
 
+def shows_the_kernel(trace, has_trf):
+    """Without FEAT_TRF, an ETM gives the address at which it enters a level that it excludes."""
+    offsets = {(low[0] << 2 | high[0] << 9) & 0x7ff
+               for low, high in KERNEL_ADDRESS.findall(deformat(bytes.fromhex(trace)))}
+    return bool(offsets if has_trf else offsets - VECTORS)
+
+
 def sweep(vm, folder, *options):
     """Which cases were accepted, and which of them show the kernel. Root's is the control."""
     install_programs(folder, "attr_sweep.c")
@@ -29,7 +40,7 @@ def sweep(vm, folder, *options):
        "--icount", "--cpus", 2, *options, share=folder)
     traces = dict(line.rsplit(" ", 1) for line in (folder / "traces").read_text().splitlines())
     return set(traces), {case for case, trace in traces.items()
-                         if KERNEL_ADDRESS in deformat(bytes.fromhex(trace))}
+                         if shows_the_kernel(trace, "coresight-trf=off" not in options)}
 
 
 @pytest.mark.parametrize("options", [[], ["--el1", "--machine", "coresight-trf=off"]],

@@ -28,12 +28,12 @@ def test_what_cannot_stream_is_refused(vm, perf, complaints):
 
 
 def test_a_buffer_mode_with_one_buffer_is_refused(vm):
-    # The board has neither a CATU nor reserved memory, so show perf a file that says so.
+    # The board has no reserved memory, so show perf a file that says so.
     result = vm("""
-        echo catu >/tmp/mode
+        echo resrv >/tmp/mode
         mount --bind /tmp/mode /sys/bus/coresight/devices/tmc_etr0/buf_mode_preferred
         ! perf record -o /dev/null -e cs_etm/stream/u -- true""")
-    assert "buf_mode_preferred is catu or resrv" in result.stderr
+    assert "buf_mode_preferred is resrv" in result.stderr
 
 
 def test_the_period_follows_the_data_rate(record):

@@ -84,7 +84,7 @@ def test_random_schedules(record_blocks, topology):
 
 
 @pytest.mark.stress
-@pytest.mark.parametrize("topology", ["clusters", "sockets", "partial"])
+@pytest.mark.parametrize("topology", ["clusters", "sockets", "partial", "mobile", "catu", "armv9"])
 def test_many_random_schedules(record_blocks, topology):
     check_schedules(record_blocks, range(1000, 1040), "--board", topology)
 

@@ -1,38 +1,40 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * CoreSight trace on the virt machine
+ * Build CoreSight trace on the virt machine, as a VirtCoreSightBoard describes
  *
  * The CPUs form two halves; the upper one is the larger if their number is odd.
+ * The trace of each goes one of these ways:
  *
- * clusters, and partial, in which the last CPU has no ETM:
- *
- *   lower ETMs - funnel0 - etf0 -+
- *                                +- funnel2 - replicator0 - etr0 (SoC-400)
- *   upper ETMs - funnel1 - etf1 -+
- *
- * sockets:
- *
- *   lower ETMs - funnel0 - etr0 (SoC-600)
- *   upper ETMs - funnel1 - etr1 (SoC-600)
+ *   ETMs - funnel - ETF - funnel - replicator - ETR (SoC-400), for both halves
+ *   ETMs - funnel - ETR (SoC-600)
+ *   ETMs - funnel - ETR (SoC-600) - CATU
+ *   each ETE - its CPU's TRBE
  */
 
 #include "qemu/osdep.h"
 #include "cpu.h"
 #include "exec/address-spaces.h"
+#include "hw/arm/fdt.h"
 #include "hw/arm/virt.h"
 #include "hw/coresight/coresight.h"
+#include "hw/pci/pci_bus.h"
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
-#include "qapi/visitor.h"
 #include "qemu/error-report.h"
 #include "qemu/units.h"
+#include "system/device_tree.h"
 #include "target/arm/cpu-features.h"
+#include "target/arm/dcache.h"
+#include "target/arm/power-down.h"
 
 #define MIN_CPUS 2
 #define MAX_CPUS (2 * CORESIGHT_MAX_INPUTS)
 
+/* The SMMU knows only PCI's stream IDs, so take the last one of the root bus */
+#define ETR_STREAM_ID 0xff
+
 /* Each kind of component has a window, in which each instance has a slot */
-typedef enum { ETM, FUNNEL, REPLICATOR, ETF, ETR, NUM_KINDS } Kind;
+typedef enum { ETM, FUNNEL, REPLICATOR, ETF, ETR, CATU, ETE, NUM_KINDS } Kind;
 
 #define WINDOW_SIZE (1 * MiB)
 #define SLOT_SIZE (64 * KiB)
@@ -43,21 +45,28 @@ static const char *const kind_names[NUM_KINDS] = {
     [REPLICATOR] = "replicator",
     [ETF] = "etf",
     [ETR] = "etr",
-};
-
-static const char *const topology_names[] = {
-    [VIRT_CORESIGHT_NONE] = "none",
-    [VIRT_CORESIGHT_CLUSTERS] = "clusters",
-    [VIRT_CORESIGHT_SOCKETS] = "sockets",
-    [VIRT_CORESIGHT_PARTIAL] = "partial",
+    [CATU] = "catu",
+    [ETE] = "ete",
 };
 
 typedef struct Builder {
     VirtMachineState *vms;
+    const VirtCoreSightConfig *config;
+    const VirtCoreSightBoard *board;
     /* In order of creation, which is the order in which Linux numbers them */
     GPtrArray *devs;
     unsigned count[NUM_KINDS];
 } Builder;
+
+static VirtCoreSightHalf describe_half(VirtMachineState *vms, bool upper)
+{
+    VirtCoreSightHalf half = vms->coresight.board->halves[upper];
+
+    if (upper && vms->coresight.upper_etr) {
+        half.sink = VIRT_SINK_OWN_ETR;
+    }
+    return half;
+}
 
 static CoreSightDevice *add_device(Builder *b, Kind kind, DeviceState *dev)
 {
@@ -67,69 +76,124 @@ static CoreSightDevice *add_device(Builder *b, Kind kind, DeviceState *dev)
 
     object_property_add_child(OBJECT(b->vms), name, OBJECT(dev));
     sysbus_realize_and_unref(SYS_BUS_DEVICE(dev), &error_fatal);
-    sysbus_mmio_map(SYS_BUS_DEVICE(dev), 0,
-                    b->vms->memmap[VIRT_CORESIGHT].base + kind * WINDOW_SIZE +
-                    index * SLOT_SIZE);
+    if (kind != ETE) {
+        sysbus_mmio_map(SYS_BUS_DEVICE(dev), 0,
+                        b->vms->memmap[VIRT_CORESIGHT].base +
+                        kind * WINDOW_SIZE + index * SLOT_SIZE);
+    }
     g_ptr_array_add(b->devs, dev);
     return CORESIGHT_DEVICE(dev);
 }
 
-static CoreSightDevice *add_etm(Builder *b, unsigned cpu_index)
+static CoreSightDevice *add_source(Builder *b, unsigned cpu_index, bool basic)
 {
     ARMCPU *cpu = ARM_CPU(qemu_get_cpu(cpu_index));
-    DeviceState *dev = qdev_new(TYPE_CORESIGHT_ETM4);
+    DeviceState *dev = qdev_new(b->board->ete ? TYPE_CORESIGHT_ETE
+                                              : TYPE_CORESIGHT_ETM4);
+    CoreSightDevice *source;
 
     object_property_set_link(OBJECT(dev), "cpu", OBJECT(cpu), &error_abort);
-    qdev_prop_set_uint32(dev, "overflow", b->vms->coresight.overflow);
+    qdev_prop_set_uint32(dev, "overflow", b->config->overflow);
+    qdev_prop_set_uint32(dev, "stuck-stop", b->config->stuck_etm);
+    qdev_prop_set_uint32(dev, "drain-us", b->board->etm_drain);
+    qdev_prop_set_bit(dev, "loses-context", b->board->idle_exit);
+    qdev_prop_set_bit(dev, "return-stack", !basic);
     qdev_prop_set_bit(dev, "branch-broadcast",
-                      !b->vms->coresight.mixed || cpu_index % 2 == 0);
+                      !basic && !(b->config->mixed && cpu_index % 2));
     /* Decoders take RETAA and its like for branches only from ETMv4.4 on */
     if (cpu_isar_feature(aa64_pauth, cpu)) {
         qdev_prop_set_uint8(dev, "minor-version", 4);
     }
-    return add_device(b, ETM, dev);
+
+    source = add_device(b, b->board->ete ? ETE : ETM, dev);
+    if (b->board->noncoherent) {
+        arm_dcache_attach(cpu);
+    }
+    return source;
 }
 
-static CoreSightDevice *add_tmc(Builder *b, Kind kind, const char *type,
+static CoreSightDevice *add_tmc(Builder *b, Kind kind, DeviceState *dev,
                                 CoreSightDevice *input)
 {
-    DeviceState *dev = qdev_new(type);
     CoreSightDevice *tmc;
 
-    qdev_prop_set_bit(dev, "flush-frame", b->vms->coresight.flush_frame);
-    if (kind == ETR) {
-        object_property_set_link(OBJECT(dev), "memory",
-                                 OBJECT(get_system_memory()), &error_abort);
-    }
+    qdev_prop_set_bit(dev, "flush-frame",
+                      b->board->flush_frame || b->config->flush_frame);
+    qdev_prop_set_uint32(dev, "flush-us", b->board->flush + b->config->flush_us);
+    qdev_prop_set_uint32(dev, "busy-flush-us", b->board->flush_per_source);
     tmc = add_device(b, kind, dev);
     coresight_connect(input, 0, tmc, 0);
     return tmc;
 }
 
-/* Add the ETMs of one half of the CPUs, and return the funnel that they feed */
-static CoreSightDevice *add_half(Builder *b, bool upper)
+static CoreSightDevice *add_etr(Builder *b, const char *type,
+                                CoreSightDevice *input, MemoryRegion *memory)
 {
-    unsigned cpus = MACHINE(b->vms)->smp.cpus;
-    unsigned first = upper ? cpus / 2 : 0;
-    unsigned end = upper ? cpus : cpus / 2;
-    CoreSightDevice *funnel = add_device(b, FUNNEL,
-                                         qdev_new(TYPE_CORESIGHT_FUNNEL));
+    DeviceState *dev = qdev_new(type);
 
-    if (upper && b->vms->coresight.topology == VIRT_CORESIGHT_PARTIAL) {
-        end--;
-    }
-    for (unsigned i = first; i < end; i++) {
-        coresight_connect(add_etm(b, i), 0, funnel, i - first);
-    }
-    return funnel;
+    object_property_set_link(OBJECT(dev), "memory", OBJECT(memory),
+                             &error_abort);
+    qdev_prop_set_bit(dev, "coherent", !b->board->noncoherent);
+    qdev_prop_set_uint32(dev, "posted-us", b->board->posted_write);
+    qdev_prop_set_uint32(dev, "stuck-flush", b->config->stuck_flush);
+    qdev_prop_set_uint32(dev, "stuck-start", b->config->stuck_start);
+    return add_tmc(b, ETR, dev, input);
 }
 
-static void build_clusters(Builder *b)
+static void add_etr_and_catu(Builder *b, CoreSightDevice *input)
 {
-    CoreSightDevice *lower, *upper, *funnel, *replicator;
+    DeviceState *dev = qdev_new(TYPE_CORESIGHT_CATU);
+    CoreSightDevice *catu;
 
-    lower = add_tmc(b, ETF, TYPE_CORESIGHT_ETF, add_half(b, false));
-    upper = add_tmc(b, ETF, TYPE_CORESIGHT_ETF, add_half(b, true));
+    object_property_set_link(OBJECT(dev), "memory", OBJECT(get_system_memory()),
+                             &error_abort);
+    catu = add_device(b, CATU, dev);
+    coresight_connect(add_etr(b, TYPE_CORESIGHT_ETR_SOC600, input,
+                              sysbus_mmio_get_region(SYS_BUS_DEVICE(dev), 1)),
+                      0, catu, 0);
+}
+
+/* Returns its ETF if it has one, which is left for the caller to connect */
+static CoreSightDevice *add_half(Builder *b, bool upper)
+{
+    VirtCoreSightHalf half = describe_half(b->vms, upper);
+    unsigned cpus = MACHINE(b->vms)->smp.cpus;
+    unsigned first = upper ? cpus / 2 : 0;
+    unsigned end = (upper ? cpus : cpus / 2) - half.last_has_no_etm;
+    CoreSightDevice *funnel = NULL;
+
+    if (half.sink != VIRT_SINK_TRBE) {
+        funnel = add_device(b, FUNNEL, qdev_new(TYPE_CORESIGHT_FUNNEL));
+    }
+    for (unsigned i = first; i < end; i++) {
+        CoreSightDevice *source = add_source(b, i, half.basic);
+
+        if (funnel) {
+            coresight_connect(source, 0, funnel, i - first);
+        }
+    }
+
+    switch (half.sink) {
+    case VIRT_SINK_SHARED_ETR:
+        return add_tmc(b, ETF, qdev_new(TYPE_CORESIGHT_ETF), funnel);
+    case VIRT_SINK_OWN_ETR:
+        add_etr(b, TYPE_CORESIGHT_ETR_SOC600, funnel, get_system_memory());
+        break;
+    case VIRT_SINK_OWN_ETR_AND_CATU:
+        add_etr_and_catu(b, funnel);
+        break;
+    case VIRT_SINK_TRBE:
+        break;
+    }
+    return NULL;
+}
+
+static CoreSightDevice *add_shared_etr(Builder *b, CoreSightDevice *lower,
+                                       CoreSightDevice *upper)
+{
+    MemoryRegion *memory = get_system_memory();
+    CoreSightDevice *funnel, *replicator;
+    PCIBus *bus = b->vms->bus;
 
     funnel = add_device(b, FUNNEL, qdev_new(TYPE_CORESIGHT_FUNNEL));
     coresight_connect(lower, 0, funnel, 0);
@@ -139,136 +203,125 @@ static void build_clusters(Builder *b)
     replicator = add_device(b, REPLICATOR, qdev_new(TYPE_CORESIGHT_REPLICATOR));
     coresight_connect(funnel, 0, replicator, 0);
 
-    add_tmc(b, ETR, TYPE_CORESIGHT_ETR_SOC400, replicator);
+    if (b->board->noncoherent) {
+        memory = bus->iommu_ops->get_address_space(bus, bus->iommu_opaque,
+                                                   ETR_STREAM_ID)->root;
+    }
+    return add_etr(b, TYPE_CORESIGHT_ETR_SOC400, replicator, memory);
 }
 
-static void build_sockets(Builder *b)
+static void fdt_add_trbe(void *fdt)
 {
-    add_tmc(b, ETR, TYPE_CORESIGHT_ETR_SOC600, add_half(b, false));
-    add_tmc(b, ETR, TYPE_CORESIGHT_ETR_SOC600, add_half(b, true));
+    qemu_fdt_add_subnode(fdt, "/trbe");
+    qemu_fdt_setprop_string(fdt, "/trbe", "compatible",
+                            "arm,trace-buffer-extension");
+    qemu_fdt_setprop_cells(fdt, "/trbe", "interrupts", GIC_FDT_IRQ_TYPE_PPI,
+                           INTID_TO_PPI(VIRT_TRBE_IRQ),
+                           GIC_FDT_IRQ_FLAGS_LEVEL_HI);
+}
+
+static void fdt_add_idle_state(void *fdt, unsigned cpus, uint32_t exit_us)
+{
+    const char *state = "/cpus/idle-states/cpu-off";
+
+    qemu_fdt_add_path(fdt, state);
+    qemu_fdt_setprop_string(fdt, "/cpus/idle-states", "entry-method", "psci");
+    qemu_fdt_setprop_string(fdt, state, "compatible", "arm,idle-state");
+    qemu_fdt_setprop_cell(fdt, state, "arm,psci-suspend-param",
+                          ARM_PSCI_STATE_POWER_DOWN);
+    qemu_fdt_setprop_cell(fdt, state, "entry-latency-us", exit_us / 10);
+    qemu_fdt_setprop_cell(fdt, state, "exit-latency-us", exit_us);
+    qemu_fdt_setprop_cell(fdt, state, "min-residency-us", 2 * exit_us);
+    qemu_fdt_setprop_cell(fdt, state, "phandle", qemu_fdt_alloc_phandle(fdt));
+
+    for (unsigned i = 0; i < cpus; i++) {
+        g_autofree char *cpu = g_strdup_printf("/cpus/cpu@%u", i);
+
+        qemu_fdt_setprop_phandle(fdt, cpu, "cpu-idle-states", state);
+    }
+}
+
+static void check_machine(VirtMachineState *vms)
+{
+    const VirtCoreSightBoard *board = vms->coresight.board;
+    unsigned cpus = MACHINE(vms)->smp.cpus;
+
+    if (cpus < MIN_CPUS || cpus > MAX_CPUS) {
+        error_report("mach-virt: coresight needs %d to %d CPUs, not %u",
+                     MIN_CPUS, MAX_CPUS, cpus);
+    } else if (VIRT_MACHINE_GET_CLASS(vms)->no_cpu_topology) {
+        /* Older machine types give their CPU nodes no phandle */
+        error_report("mach-virt: coresight needs virt-6.2 or later");
+    } else if (vms->coresight.upper_etr && !board->ete) {
+        error_report("mach-virt: coresight-upper-etr needs coresight=armv9");
+    } else if (vms->coresight.no_trf && board->ete) {
+        error_report("mach-virt: coresight=armv9 needs coresight-trf=on");
+    } else if ((board->ete || board->idle_exit) &&
+               vms->gic_version == VIRT_GIC_VERSION_2) {
+        error_report("mach-virt: coresight=%s needs gic-version 3 or later",
+                     board->name);
+    } else {
+        return;
+    }
+    exit(1);
 }
 
 void virt_coresight_create(VirtMachineState *vms)
 {
     MachineState *ms = MACHINE(vms);
-    Builder b = { .vms = vms };
+    Builder b = { vms, &vms->coresight, vms->coresight.board };
+    CoreSightDevice *lower, *upper, *shared_etr;
 
-    if (vms->coresight.topology == VIRT_CORESIGHT_NONE) {
+    if (!b.board) {
         return;
     }
-    if (ms->smp.cpus < MIN_CPUS || ms->smp.cpus > MAX_CPUS) {
-        error_report("mach-virt: coresight needs %d to %d CPUs, not %u",
-                     MIN_CPUS, MAX_CPUS, ms->smp.cpus);
-        exit(1);
-    }
-    /* Older machine types give their CPU nodes no phandle */
-    if (VIRT_MACHINE_GET_CLASS(vms)->no_cpu_topology) {
-        error_report("mach-virt: coresight needs virt-6.2 or later");
-        exit(1);
-    }
+    check_machine(vms);
 
     b.devs = g_ptr_array_new();
-    if (vms->coresight.topology == VIRT_CORESIGHT_SOCKETS) {
-        build_sockets(&b);
-    } else {
-        build_clusters(&b);
-    }
+    lower = add_half(&b, false);
+    upper = add_half(&b, true);
+    shared_etr = lower ? add_shared_etr(&b, lower, upper) : NULL;
     coresight_add_fdt_nodes(ms->fdt, b.devs, vms->clock_phandle);
     g_ptr_array_unref(b.devs);
+
+    if (b.board->noncoherent) {
+        g_autofree char *path = coresight_fdt_path(shared_etr);
+
+        qemu_fdt_setprop_cells(ms->fdt, path, "iommus", vms->iommu_phandle,
+                               ETR_STREAM_ID);
+    }
+    if (b.board->ete) {
+        fdt_add_trbe(ms->fdt);
+    }
+    if (b.board->idle_exit) {
+        fdt_add_idle_state(ms->fdt, ms->smp.cpus, b.board->idle_exit);
+    }
 }
 
 void virt_coresight_init_cpu(VirtMachineState *vms, Object *cpu)
 {
-    if (vms->coresight.topology != VIRT_CORESIGHT_NONE) {
-        object_property_set_bool(cpu, "x-trf", !vms->coresight.no_trf,
-                                 &error_abort);
+    const VirtCoreSightBoard *board = vms->coresight.board;
+    bool upper = CPU(cpu)->cpu_index >= MACHINE(vms)->smp.cpus / 2;
+    DeviceState *dev = DEVICE(cpu);
+
+    if (!board) {
+        return;
     }
-}
 
-static VirtCoreSightConfig *config_of(Object *obj)
-{
-    return &VIRT_MACHINE(obj)->coresight;
-}
+    qdev_prop_set_bit(dev, "x-trf", !board->no_trf && !vms->coresight.no_trf);
+    qdev_prop_set_bit(dev, "x-ete", board->ete);
+    qdev_prop_set_bit(dev, "x-trbe",
+                      describe_half(vms, upper).sink == VIRT_SINK_TRBE);
+    qdev_prop_set_uint32(dev, "x-buffer-irq-delay-us", board->buffer_irq);
+    qdev_prop_set_uint32(dev, "x-idle-exit-us", board->idle_exit);
 
-static char *get_topology(Object *obj, Error **errp)
-{
-    return g_strdup(topology_names[config_of(obj)->topology]);
-}
-
-static void set_topology(Object *obj, const char *value, Error **errp)
-{
-    ERRP_GUARD();
-
-    for (int i = 0; i < ARRAY_SIZE(topology_names); i++) {
-        if (!strcmp(value, topology_names[i])) {
-            config_of(obj)->topology = i;
-            return;
-        }
+    /* TCG shares translated code only within a cluster, whose CPUs are alike */
+    if (vms->coresight.upper_etr) {
+        CPU(cpu)->cluster_index = upper;
     }
-    error_setg(errp, "Invalid coresight value '%s'", value);
-    error_append_hint(errp,
-                      "Valid values are none, clusters, sockets, partial.\n");
-}
 
-static bool get_trf(Object *obj, Error **errp)
-{
-    return !config_of(obj)->no_trf;
-}
-
-static void set_trf(Object *obj, bool value, Error **errp)
-{
-    config_of(obj)->no_trf = !value;
-}
-
-static bool get_mixed(Object *obj, Error **errp)
-{
-    return config_of(obj)->mixed;
-}
-
-static void set_mixed(Object *obj, bool value, Error **errp)
-{
-    config_of(obj)->mixed = value;
-}
-
-static bool get_flush_frame(Object *obj, Error **errp)
-{
-    return config_of(obj)->flush_frame;
-}
-
-static void set_flush_frame(Object *obj, bool value, Error **errp)
-{
-    config_of(obj)->flush_frame = value;
-}
-
-static void visit_overflow(Object *obj, Visitor *v, const char *name,
-                           void *opaque, Error **errp)
-{
-    visit_type_uint32(v, name, &config_of(obj)->overflow, errp);
-}
-
-void virt_coresight_add_properties(ObjectClass *oc)
-{
-    object_class_property_add_str(oc, "coresight", get_topology, set_topology);
-    object_class_property_set_description(oc, "coresight",
-        "Set the CoreSight trace topology. "
-        "Valid values are none, clusters, sockets and partial");
-
-    object_class_property_add_bool(oc, "coresight-trf", get_trf, set_trf);
-    object_class_property_set_description(oc, "coresight-trf",
-        "Set on/off to give/deny the traced CPUs FEAT_TRF");
-
-    object_class_property_add_bool(oc, "coresight-flush-frame",
-                                   get_flush_frame, set_flush_frame);
-    object_class_property_set_description(oc, "coresight-flush-frame",
-        "Set on to make trace sinks append an empty frame to every flush");
-
-    object_class_property_add_bool(oc, "coresight-mixed", get_mixed, set_mixed);
-    object_class_property_set_description(oc, "coresight-mixed",
-        "Set on to give odd-numbered CPUs an ETM without branch broadcast");
-
-    object_class_property_add(oc, "coresight-overflow", "uint32",
-                              visit_overflow, visit_overflow, NULL, NULL);
-    object_class_property_set_description(oc, "coresight-overflow",
-        "Make each ETM overflow after every so many traced branches "
-        "(0 for never)");
+    /* It is made along with the PCIe bus */
+    if (board->noncoherent) {
+        vms->iommu = VIRT_IOMMU_SMMUV3;
+    }
 }

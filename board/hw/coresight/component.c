@@ -13,6 +13,7 @@
 #include "qapi/error.h"
 #include "qemu/log.h"
 #include "qemu/main-loop.h"
+#include "trace.h"
 
 REG32(ITCTRL, 0xf00)
 REG32(CLAIMSET, 0xfa0)
@@ -40,7 +41,11 @@ REG32(CIDR3, 0xffc)
 #define PIDR4_ARM 0x04
 #define CID_CORESIGHT 0xb105900d
 
-/* The instance's name tells apart the several components of one type */
+const char *coresight_name(CoreSightDevice *dev)
+{
+    return object_get_canonical_path_component(OBJECT(dev));
+}
+
 void coresight_guest_error(CoreSightDevice *dev, const char *fmt, ...)
 {
     g_autofree char *msg = NULL;
@@ -53,7 +58,7 @@ void coresight_guest_error(CoreSightDevice *dev, const char *fmt, ...)
     va_start(ap, fmt);
     msg = g_strdup_vprintf(fmt, ap);
     va_end(ap);
-    qemu_log("%s: %s\n", object_get_canonical_path_component(OBJECT(dev)), msg);
+    qemu_log("%s: %s\n", coresight_name(dev), msg);
 }
 
 void coresight_connect(CoreSightDevice *from, unsigned out_port,
@@ -94,9 +99,21 @@ void coresight_drain(CoreSightDevice *dev)
     }
 }
 
-static uint64_t coresight_read(void *opaque, hwaddr offset, unsigned size)
+unsigned coresight_running_sources(CoreSightDevice *dev)
 {
-    CoreSightDevice *dev = opaque;
+    CoreSightDeviceClass *cc = CORESIGHT_DEVICE_GET_CLASS(dev);
+    unsigned count = cc->is_running && cc->is_running(dev);
+
+    for (unsigned i = 0; i < cc->num_inputs; i++) {
+        if (dev->in[i].dev) {
+            count += coresight_running_sources(dev->in[i].dev);
+        }
+    }
+    return count;
+}
+
+static uint32_t register_value(CoreSightDevice *dev, hwaddr offset)
+{
     CoreSightDeviceClass *cc = CORESIGHT_DEVICE_GET_CLASS(dev);
     uint32_t value;
 
@@ -136,11 +153,23 @@ static uint64_t coresight_read(void *opaque, hwaddr offset, unsigned size)
     }
 }
 
-static void coresight_write(void *opaque, hwaddr offset, uint64_t value,
-                            unsigned size)
+uint32_t coresight_read(CoreSightDevice *dev, hwaddr offset)
 {
-    CoreSightDevice *dev = opaque;
+    uint32_t value = register_value(dev, offset);
+
+    if (trace_event_get_state_backends(TRACE_CORESIGHT_READ)) {
+        trace_coresight_read(coresight_name(dev), offset, value);
+    }
+    return value;
+}
+
+void coresight_write(CoreSightDevice *dev, hwaddr offset, uint32_t value)
+{
     CoreSightDeviceClass *cc = CORESIGHT_DEVICE_GET_CLASS(dev);
+
+    if (trace_event_get_state_backends(TRACE_CORESIGHT_WRITE)) {
+        trace_coresight_write(coresight_name(dev), offset, value);
+    }
 
     if (offset == A_LAR) {
         dev->locked = value != LAR_KEY;
@@ -160,9 +189,26 @@ static void coresight_write(void *opaque, hwaddr offset, uint64_t value,
     }
 }
 
+void coresight_trace_state(CoreSightDevice *dev, const char *state)
+{
+    if (trace_event_get_state_backends(TRACE_CORESIGHT_STATE)) {
+        trace_coresight_state(coresight_name(dev), state);
+    }
+}
+
+static uint64_t mmio_read(void *dev, hwaddr offset, unsigned size)
+{
+    return coresight_read(dev, offset);
+}
+
+static void mmio_write(void *dev, hwaddr offset, uint64_t value, unsigned size)
+{
+    coresight_write(dev, offset, value);
+}
+
 static const MemoryRegionOps coresight_ops = {
-    .read = coresight_read,
-    .write = coresight_write,
+    .read = mmio_read,
+    .write = mmio_write,
     .endianness = DEVICE_LITTLE_ENDIAN,
     /* The bus splits an access to a 64-bit register into two */
     .valid.min_access_size = 4,

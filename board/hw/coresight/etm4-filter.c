@@ -5,13 +5,11 @@
  * Both bounds of a range are inclusive, and the instructions at a start point
  * and at a stop point are both traced.
  *
- * Not modelled: enabling events other than "always" and "never", comparators
- * that depend on the context, and start or stop points at an exception level
- * that TRCVICTLR excludes.
+ * Not modelled: comparators that depend on the context, and start or stop
+ * points at an exception level that TRCVICTLR excludes.
  */
 
 #include "qemu/osdep.h"
-#include "qemu/log.h"
 #include "etm4-filter.h"
 
 #define ALL_ELS 0x7
@@ -19,9 +17,9 @@
 void etm4_filter_init(ETM4Filter *f, const uint32_t *regs)
 {
     uint32_t victlr = regs[R_TRCVICTLR];
-    unsigned event = FIELD_EX32(victlr, TRCVICTLR, EVENT);
 
     *f = (ETM4Filter) {
+        .event = FIELD_EX32(victlr, TRCVICTLR, EVENT),
         .started = FIELD_EX32(victlr, TRCVICTLR, SSSTATUS),
         .include = FIELD_EX32(regs[R_TRCVIIECTLR], TRCVIIECTLR, INCLUDE),
         .exclude = FIELD_EX32(regs[R_TRCVIIECTLR], TRCVIIECTLR, EXCLUDE),
@@ -30,11 +28,8 @@ void etm4_filter_init(ETM4Filter *f, const uint32_t *regs)
     };
     f->by_address = f->include || f->exclude || f->stop || !f->started;
 
-    if (event == ETM4_EVENT_ALWAYS) {
+    if (f->event != ETM4_EVENT_NEVER) {
         f->els = FIELD_EX32(victlr, TRCVICTLR, EXLEVEL_NS) ^ ALL_ELS;
-    } else if (event != ETM4_EVENT_NEVER) {
-        qemu_log_mask(LOG_UNIMP, "coresight-etm4: ViewInst event 0x%x\n",
-                      event);
     }
 
     for (int i = 0; i < ETM4_NUM_COMPARATORS; i++) {

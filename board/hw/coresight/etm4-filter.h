@@ -16,6 +16,8 @@ typedef struct ETM4Comparator {
 } ETM4Comparator;
 
 typedef struct ETM4Filter {
+    /* The event that enables trace, which is for the user of this to test */
+    uint8_t event;
     /* One bit per traced exception level */
     uint8_t els;
     /* False if every instruction at those levels is traced */

@@ -19,6 +19,10 @@ enum {
     PKT_TRACE_ON = 0x04,
     PKT_EXCEPTION = 0x06,
     PKT_EXCEPTION_RETURN = 0x07,
+    PKT_CYCLES_BYTE = 0x0d,
+    PKT_CYCLES_LONG = 0x0e,
+    PKT_CYCLES_UNKNOWN = 0x0f,
+    PKT_CYCLES_SHORT = 0x10,
     PKT_ADDRESS_CONTEXT_64 = 0x85,
     PKT_ADDRESS_MATCH = 0x90,
     PKT_ADDRESS_SHORT = 0x95,
@@ -34,6 +38,12 @@ enum {
 #define EXTENSION_OVERFLOW 0x05
 #define EXCEPTION_ADDRESS_FOLLOWS 0x01
 #define MORE_BYTES 0x80
+
+#define SECTION_INFO BIT(0)
+#define SECTION_THRESHOLD BIT(3)
+#define INFO_CYCLE_COUNTS BIT(0)
+/* What the field for commits must hold when cycle counts commit nothing */
+#define CYCLES_NO_COMMIT 0xf0
 
 #define CONTEXT_AARCH64 BIT(4)
 #define CONTEXT_NON_SECURE BIT(5)
@@ -61,6 +71,14 @@ static void put_word(ETM4Encoder *e, uint32_t word)
 {
     stl_le_p(e->buf + e->len, word);
     e->len += sizeof(word);
+}
+
+static void put_number(ETM4Encoder *e, uint32_t number)
+{
+    for (; number >> 7; number >>= 7) {
+        put_byte(e, number | MORE_BYTES);
+    }
+    put_byte(e, number);
 }
 
 /* Encode as many of the @n oldest @atoms as one packet can; return how many */
@@ -113,10 +131,15 @@ void etm4_put_sync(ETM4Encoder *e)
     }
     put_byte(e, 0x80);
 
-    /* One section follows, INFO, and it announces no optional trace */
     put_header(e, PKT_TRACE_INFO);
-    put_byte(e, 0x01);
-    put_byte(e, 0x00);
+    if (e->cycle_threshold) {
+        put_byte(e, SECTION_INFO | SECTION_THRESHOLD);
+        put_byte(e, INFO_CYCLE_COUNTS);
+        put_number(e, e->cycle_threshold);
+    } else {
+        put_byte(e, SECTION_INFO);
+        put_byte(e, 0);
+    }
 
     memset(e->addresses, 0, sizeof(e->addresses));
     e->timestamp = 0;
@@ -224,4 +247,21 @@ void etm4_put_timestamp(ETM4Encoder *e, uint64_t timestamp)
         timestamp >>= 7;
     }
     put_byte(e, timestamp);
+}
+
+void etm4_put_cycle_count(ETM4Encoder *e, uint32_t cycles)
+{
+    uint32_t excess = cycles - e->cycle_threshold;
+
+    if (!cycles) {
+        put_header(e, PKT_CYCLES_UNKNOWN);
+    } else if (excess < 4) {
+        put_header(e, PKT_CYCLES_SHORT | excess);
+    } else if (excess < 16) {
+        put_header(e, PKT_CYCLES_BYTE);
+        put_byte(e, CYCLES_NO_COMMIT | excess);
+    } else {
+        put_header(e, PKT_CYCLES_LONG);
+        put_number(e, excess);
+    }
 }

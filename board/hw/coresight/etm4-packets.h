@@ -32,6 +32,8 @@ typedef struct ETM4Encoder {
     /* What the decoder remembers, and packets therefore leave out */
     uint64_t addresses[3];
     uint64_t timestamp;
+    /* The least count of cycles that gets a packet, or 0 if there are none */
+    uint32_t cycle_threshold;
 
     unsigned len;
     uint8_t buf[ETM4_BATCH + ETM4_SLACK];
@@ -58,5 +60,7 @@ void etm4_put_address_context(ETM4Encoder *e, uint64_t address,
 void etm4_put_exception(ETM4Encoder *e, unsigned type, uint64_t return_address);
 void etm4_put_exception_return(ETM4Encoder *e);
 void etm4_put_timestamp(ETM4Encoder *e, uint64_t timestamp);
+/* @cycles is at least the threshold, or 0 if it is unknown */
+void etm4_put_cycle_count(ETM4Encoder *e, uint32_t cycles);
 
 #endif

@@ -6,45 +6,73 @@
  * unit is memory-mapped, traces Non-secure A64 code without speculation, and is
  * in the power domain of its CPU.
  *
- * These can be programmed but have no effect: cycle counting, the return stack,
- * event packets, the sequencer, single-shot and context comparators, and the
- * ranges for branch broadcast. Counters only set the rate of timestamps.
+ * These can be programmed but have no effect: event packets, single-shot and
+ * context comparators, and the ranges for branch broadcast. The counters and
+ * the sequencer run only if ViewInst depends on an event.
  */
 
 #include "qemu/osdep.h"
 #include "hw/core/cpu.h"
-#include "hw/coresight/coresight.h"
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
+#include "qemu/timer.h"
 #include "system/device_tree.h"
-#include "etm4-regs.h"
-#include "etm4-trace.h"
+#include "etm4.h"
 
 #define MAX_TRACE_ID 0x6f
 #define MIN_SYNC_LOG2 8
 #define MAX_SYNC_LOG2 20
 
-OBJECT_DECLARE_TYPE(CoreSightETM4, CoreSightETM4Class, CORESIGHT_ETM4)
+/* What is still in the unit when it is stable but not yet idle */
+#define FIFO_SIZE 64
+#define STUCK_US 1000
 
-struct CoreSightETM4 {
-    CoreSightDevice parent_obj;
+/* There is no timer: this is called before anything could tell the difference */
+static void etm4_catch_up(CoreSightETM4 *s)
+{
+    if (s->idle_at && qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) >= s->idle_at) {
+        s->idle_at = 0;
+        etm4_trace_finish(&s->trace, !s->stuck);
+        coresight_trace_state(&s->parent_obj, "Idle");
+    }
+}
 
-    uint8_t minor_version;
-    bool branch_broadcast;
+static bool etm4_is_idle(CoreSightETM4 *s)
+{
+    etm4_catch_up(s);
+    return !s->trace.unit.enabled && !s->idle_at;
+}
 
-    /* The BQL protects these; @trace works from a copy */
-    uint32_t regs[ETM4_NUM_REGS];
-    bool os_locked;
-    bool was_powered_down;
+static void etm4_stop(CoreSightETM4 *s)
+{
+    uint32_t drain_us;
 
-    ETM4Trace trace;
-};
+    s->stuck = coresight_fault_is_due(&s->num_stops, s->stuck_stop_period);
+    drain_us = s->stuck ? STUCK_US : s->drain_us;
 
-struct CoreSightETM4Class {
-    CoreSightDeviceClass parent_class;
+    etm4_trace_stop(&s->trace, drain_us ? FIFO_SIZE : 0);
+    etm4_resources_store(&s->trace.resources, s->regs);
+    s->regs[R_TRCVICTLR] = FIELD_DP32(s->regs[R_TRCVICTLR], TRCVICTLR, SSSTATUS,
+                                      s->trace.filter.started);
 
-    DeviceRealize parent_realize;
-};
+    if (drain_us) {
+        s->idle_at = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) +
+                     (int64_t)drain_us * SCALE_US;
+    } else {
+        etm4_trace_finish(&s->trace, true);
+    }
+    coresight_trace_state(&s->parent_obj, drain_us ? "Stable" : "Idle");
+}
+
+/* Nothing is promised of the trace that has yet to leave the unit */
+static void etm4_start(CoreSightETM4 *s)
+{
+    etm4_catch_up(s);
+    s->idle_at = 0;
+    etm4_trace_finish(&s->trace, false);
+    coresight_trace_state(&s->parent_obj, "Running");
+    etm4_trace_start(&s->trace, s->regs);
+}
 
 static bool etm4_should_run(CoreSightETM4 *s)
 {
@@ -64,6 +92,12 @@ static bool etm4_check_config(CoreSightETM4 *s)
         coresight_guest_error(&s->parent_obj, "reserved sync period %u", sync);
         return false;
     }
+    if (s->regs[R_TRCCONFIGR] & R_TRCCONFIGR_CCI_MASK &&
+        FIELD_EX32(s->regs[R_TRCCCCTLR], TRCCCCTLR, THRESHOLD) <
+        FIELD_EX32(s->regs[R_TRCIDR3], TRCIDR3, CCITMIN)) {
+        coresight_guest_error(&s->parent_obj, "reserved cycle count threshold");
+        return false;
+    }
     return true;
 }
 
@@ -77,11 +111,9 @@ static void etm4_apply(CPUState *cs, run_on_cpu_data data)
     }
 
     if (s->trace.unit.enabled) {
-        etm4_trace_stop(&s->trace);
-        s->regs[R_TRCVICTLR] = FIELD_DP32(s->regs[R_TRCVICTLR], TRCVICTLR,
-                                          SSSTATUS, s->trace.filter.started);
+        etm4_stop(s);
     } else if (etm4_check_config(s)) {
-        etm4_trace_start(&s->trace, s->regs);
+        etm4_start(s);
     }
 }
 
@@ -137,14 +169,14 @@ static bool etm4_is_config_register(hwaddr offset)
     }
 }
 
-static bool etm4_read(CoreSightDevice *dev, hwaddr offset, uint32_t *value)
+bool etm4_read(CoreSightDevice *dev, hwaddr offset, uint32_t *value)
 {
     CoreSightETM4 *s = CORESIGHT_ETM4(dev);
 
     switch (offset) {
     case A_TRCSTATR:
-        *value = s->trace.unit.enabled ?
-                 0 : R_TRCSTATR_IDLE_MASK | R_TRCSTATR_PMSTABLE_MASK;
+        *value = FIELD_DP32(etm4_is_idle(s), TRCSTATR, PMSTABLE,
+                            !s->trace.unit.enabled);
         return true;
     case A_TRCOSLSR:
         *value = FIELD_DP32(R_TRCOSLSR_PRESENT_MASK, TRCOSLSR, OSLK,
@@ -173,7 +205,7 @@ static bool etm4_read(CoreSightDevice *dev, hwaddr offset, uint32_t *value)
     return true;
 }
 
-static bool etm4_write(CoreSightDevice *dev, hwaddr offset, uint32_t value)
+bool etm4_write(CoreSightDevice *dev, hwaddr offset, uint32_t value)
 {
     CoreSightETM4 *s = CORESIGHT_ETM4(dev);
 
@@ -194,7 +226,7 @@ static bool etm4_write(CoreSightDevice *dev, hwaddr offset, uint32_t value)
     if (!etm4_is_config_register(offset)) {
         return false;
     }
-    if (s->trace.unit.enabled || etm4_should_run(s)) {
+    if (!etm4_is_idle(s) || etm4_should_run(s)) {
         coresight_guest_error(dev, "write to 0x%" HWADDR_PRIx " while not idle",
                               offset);
     } else {
@@ -211,21 +243,34 @@ static bool etm4_locked_write_is_benign(hwaddr offset, uint32_t value)
 
 static void etm4_drain(CoreSightDevice *dev)
 {
-    etm4_trace_drain(&CORESIGHT_ETM4(dev)->trace);
+    CoreSightETM4 *s = CORESIGHT_ETM4(dev);
+
+    etm4_catch_up(s);
+    etm4_trace_drain(&s->trace);
 }
 
-static void etm4_reset(CoreSightDevice *dev)
+static bool etm4_is_running(CoreSightDevice *dev)
+{
+    return CORESIGHT_ETM4(dev)->trace.unit.enabled;
+}
+
+void etm4_reset(CoreSightDevice *dev)
 {
     CoreSightETM4 *s = CORESIGHT_ETM4(dev);
 
-    etm4_trace_stop(&s->trace);
+    etm4_catch_up(s);
+    etm4_trace_stop(&s->trace, s->drain_us ? FIFO_SIZE : 0);
+    etm4_trace_finish(&s->trace, false);
+    s->idle_at = 0;
     s->os_locked = true;
     s->was_powered_down = true;
 
     memset(s->regs, 0, sizeof(s->regs));
-    /* 64-bit timestamps, cycle counts, return stack */
-    s->regs[R_TRCIDR0] = FIELD_DP32(0x28000e81, TRCIDR0, TRCBB,
+    /* 64-bit timestamps, and cycle counts that commit nothing */
+    s->regs[R_TRCIDR0] = FIELD_DP32(0x28000c81, TRCIDR0, TRCBB,
                                     s->branch_broadcast);
+    s->regs[R_TRCIDR0] = FIELD_DP32(s->regs[R_TRCIDR0], TRCIDR0, RETSTACK,
+                                    s->return_stack);
     s->regs[R_TRCIDR1] = FIELD_DP32(0x4100f400, TRCIDR1, ARCHMIN,
                                     s->minor_version);
     /* 64-bit addresses, 32-bit context IDs and VMIDs; WFx is no waypoint */
@@ -243,6 +288,18 @@ static void etm4_power_cycle(ARMTraceUnit *unit)
     coresight_reset(container_of(unit, ETM4Trace, unit)->dev);
 }
 
+/* The power controller keeps the unit's power on if it asks */
+static void etm4_power_down(ARMTraceUnit *unit)
+{
+    CoreSightETM4 *s = container_of(unit, CoreSightETM4, trace.unit);
+
+    if (!(s->regs[R_TRCPDCR] & R_TRCPDCR_PU_MASK)) {
+        etm4_power_cycle(unit);
+    } else if (unit->enabled) {
+        etm4_trace_lose_track(&s->trace);
+    }
+}
+
 static void etm4_realize(DeviceState *dev, Error **errp)
 {
     CoreSightETM4 *s = CORESIGHT_ETM4(dev);
@@ -254,6 +311,7 @@ static void etm4_realize(DeviceState *dev, Error **errp)
 
     etm4_trace_init(&s->trace, &s->parent_obj);
     s->trace.unit.reset = etm4_power_cycle;
+    s->trace.unit.power_down = etm4_power_down;
     if (arm_trace_attach(&s->trace.unit, errp)) {
         CORESIGHT_ETM4_GET_CLASS(s)->parent_realize(dev, errp);
     }
@@ -266,6 +324,10 @@ static void etm4_fdt_add_props(CoreSightDevice *dev, void *fdt,
     g_autofree char *cpu = g_strdup_printf("/cpus/cpu@%d", cs->cpu_index);
 
     qemu_fdt_setprop_phandle(fdt, path, "cpu", cpu);
+    if (CORESIGHT_ETM4(dev)->loses_context) {
+        qemu_fdt_setprop(fdt, path, "arm,coresight-loses-context-with-cpu",
+                         NULL, 0);
+    }
 }
 
 static const Property etm4_properties[] = {
@@ -273,6 +335,10 @@ static const Property etm4_properties[] = {
                      ARMCPU *),
     DEFINE_PROP_UINT8("minor-version", CoreSightETM4, minor_version, 2),
     DEFINE_PROP_BOOL("branch-broadcast", CoreSightETM4, branch_broadcast, true),
+    DEFINE_PROP_BOOL("return-stack", CoreSightETM4, return_stack, true),
+    DEFINE_PROP_BOOL("loses-context", CoreSightETM4, loses_context, false),
+    DEFINE_PROP_UINT32("drain-us", CoreSightETM4, drain_us, 0),
+    DEFINE_PROP_UINT32("stuck-stop", CoreSightETM4, stuck_stop_period, 0),
     DEFINE_PROP_UINT32("overflow", CoreSightETM4, trace.overflow_period, 0),
 };
 
@@ -296,6 +362,7 @@ static void etm4_class_init(ObjectClass *oc, void *data)
     cc->locked_write_is_benign = etm4_locked_write_is_benign;
     cc->reset = etm4_reset;
     cc->drain = etm4_drain;
+    cc->is_running = etm4_is_running;
 }
 
 static const TypeInfo etm4_types[] = {

@@ -23,8 +23,16 @@ static unsigned num_ports(CoreSightDevice *dev, Side side)
     return side == SIDE_IN ? cc->num_inputs : cc->num_outputs;
 }
 
-static char *device_path(CoreSightDevice *dev)
+static bool is_mapped(CoreSightDevice *dev)
 {
+    return base_of(dev) != (hwaddr)-1;
+}
+
+char *coresight_fdt_path(CoreSightDevice *dev)
+{
+    if (!is_mapped(dev)) {
+        return g_strdup_printf("/%s", coresight_name(dev));
+    }
     return g_strdup_printf("/%s@%" HWADDR_PRIx,
                            CORESIGHT_DEVICE_GET_CLASS(dev)->fdt_name,
                            base_of(dev));
@@ -35,7 +43,7 @@ static char *add_endpoint(void *fdt, CoreSightDevice *dev, Side side,
                           unsigned port)
 {
     bool numbered = num_ports(dev, side) > 1;
-    g_autofree char *device = device_path(dev);
+    g_autofree char *device = coresight_fdt_path(dev);
     g_autofree char *ports = g_strdup_printf("%s/%s-ports", device,
                                              side == SIDE_IN ? "in" : "out");
     g_autofree char *node = numbered ?
@@ -68,15 +76,17 @@ static void add_device(void *fdt, CoreSightDevice *dev, uint32_t clock)
 {
     CoreSightDeviceClass *cc = CORESIGHT_DEVICE_GET_CLASS(dev);
     const char *compatible[] = { cc->fdt_compatible, "arm,primecell" };
-    g_autofree char *path = device_path(dev);
+    g_autofree char *path = coresight_fdt_path(dev);
 
     qemu_fdt_add_subnode(fdt, path);
     qemu_fdt_setprop_string_array(fdt, path, "compatible", (char **)compatible,
-                                  ARRAY_SIZE(compatible));
-    qemu_fdt_setprop_sized_cells(fdt, path, "reg", 2, base_of(dev),
-                                 2, CORESIGHT_FRAME_SIZE);
-    qemu_fdt_setprop_cell(fdt, path, "clocks", clock);
-    qemu_fdt_setprop_string(fdt, path, "clock-names", "apb_pclk");
+                                  is_mapped(dev) ? ARRAY_SIZE(compatible) : 1);
+    if (is_mapped(dev)) {
+        qemu_fdt_setprop_sized_cells(fdt, path, "reg", 2, base_of(dev),
+                                     2, CORESIGHT_FRAME_SIZE);
+        qemu_fdt_setprop_cell(fdt, path, "clocks", clock);
+        qemu_fdt_setprop_string(fdt, path, "clock-names", "apb_pclk");
+    }
     if (cc->fdt_add_props) {
         cc->fdt_add_props(dev, fdt, path);
     }

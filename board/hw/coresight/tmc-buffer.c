@@ -10,6 +10,7 @@
 #include "qemu/osdep.h"
 #include "hw/registerfields.h"
 #include "qemu/units.h"
+#include "target/arm/dcache.h"
 #include "formatter.h"
 #include "tmc-buffer.h"
 
@@ -26,6 +27,25 @@ enum { SG_INVALID, SG_LAST, SG_NORMAL, SG_LINK };
 /* RAM only, so that a stray pointer cannot re-enter a device */
 static const MemTxAttrs dma_attrs = { .memory = true };
 
+static bool dma(TMCBuffer *b, uint64_t addr, uint8_t *data, size_t len,
+                bool is_write)
+{
+    ARMDMAResult result;
+
+    if (b->coherent) {
+        return !address_space_rw(b->as, addr, dma_attrs, data, len, is_write);
+    }
+
+    result = arm_dcache_bypass(b->as, addr, data, len, is_write);
+    if (result == ARM_DMA_DIRTY && !b->met_dirty_line) {
+        b->met_dirty_line = true;
+        coresight_guest_error(b->owner, "%s 0x%" PRIx64 ", which is dirty in "
+                              "the CPUs' cache",
+                              is_write ? "write to" : "read of", addr);
+    }
+    return result != ARM_DMA_FAULT;
+}
+
 /* Move to the data page that the table entry at @addr leads to */
 static bool sg_load_page(TMCBuffer *b, uint64_t addr)
 {
@@ -34,7 +54,7 @@ static bool sg_load_page(TMCBuffer *b, uint64_t addr)
         uint32_t entry, type;
         uint64_t page;
 
-        if (address_space_read(b->as, addr, dma_attrs, raw, sizeof(raw))) {
+        if (!dma(b, addr, raw, sizeof(raw), false)) {
             coresight_guest_error(b->owner, "cannot read the scatter-gather "
                                   "entry at 0x%" PRIx64, addr);
             return false;
@@ -99,6 +119,7 @@ void tmc_buffer_set_rrp(TMCBuffer *b, uint64_t rrp)
 
 bool tmc_buffer_start(TMCBuffer *b, bool keep_pointers)
 {
+    b->met_dirty_line = false;
     if (!b->size || !QEMU_IS_ALIGNED(b->base | b->size, FORMATTER_FRAME_SIZE)) {
         coresight_guest_error(b->owner, "bad buffer of 0x%" PRIx64 " bytes at "
                               "0x%" PRIx64, b->size, b->base);
@@ -132,7 +153,7 @@ bool tmc_buffer_write(TMCBuffer *b, const uint8_t *data, size_t len)
 
         if (b->sram) {
             memcpy(b->sram + b->rwp, data, n);
-        } else if (address_space_write(b->as, b->rwp, dma_attrs, data, n)) {
+        } else if (!dma(b, b->rwp, (uint8_t *)data, n, true)) {
             coresight_guest_error(b->owner, "cannot write trace to 0x%" PRIx64,
                                   b->rwp);
             return false;

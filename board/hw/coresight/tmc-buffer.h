@@ -13,6 +13,9 @@ typedef struct TMCBuffer {
     /* An ETF has @sram, and @base is 0. An ETR has @as. */
     uint8_t *sram;
     AddressSpace *as;
+    bool coherent;
+    /* A dirty cache line has been reported since the start */
+    bool met_dirty_line;
 
     /* These change only while the TMC is disabled */
     uint64_t base;

@@ -11,7 +11,9 @@
  *         ^                      |                                 |
  *         +----------------------+------------ CTL = 0 ------------+
  *
- * Input is dropped unless Running. Every transition is instant.
+ * Input is dropped unless Running. A flush may take time, and so may the write
+ * that starts an ETR. Neither has a timer: each is over when something first
+ * looks after its time has come.
  *
  * The model exists to test drivers, so it does nothing helpful where the
  * manuals promise nothing: see the guest errors below, and LIVE_POINTER.
@@ -26,6 +28,7 @@
 #include "hw/registerfields.h"
 #include "qapi/error.h"
 #include "qemu/log.h"
+#include "qemu/timer.h"
 #include "qemu/units.h"
 #include "system/device_tree.h"
 #include "formatter.h"
@@ -85,7 +88,18 @@ struct CoreSightTMC {
 
     MemoryRegion *memory;
     bool flush_frame;
+    uint32_t flush_us;
+    uint32_t busy_flush_us;
+    uint32_t posted_us;
+    uint32_t stuck_flush_period;
+    uint32_t stuck_start_period;
     AddressSpace as;
+
+    uint32_t num_flushes;
+    uint32_t num_starts;
+    /* In virtual nanoseconds, and 0 if there is none under way */
+    int64_t flush_ends;
+    int64_t start_arrives;
 
     TMCState state;
     bool mem_err;
@@ -114,10 +128,25 @@ static bool tmc_is_etr(CoreSightTMC *s)
     return s->buffer.as;
 }
 
+static int64_t us_from_now(uint64_t us)
+{
+    return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) + us * SCALE_US;
+}
+
+static void tmc_set_state(CoreSightTMC *s, TMCState state)
+{
+    static const char *const names[] = { "Disabled", "Running", "Stopped" };
+
+    s->state = state;
+    s->flush_ends = 0;
+    s->start_arrives = 0;
+    coresight_trace_state(&s->parent_obj, names[state]);
+}
+
 static void tmc_memory_error(CoreSightTMC *s)
 {
     s->mem_err = true;
-    s->state = TMC_STOPPED;
+    tmc_set_state(s, TMC_STOPPED);
 }
 
 static void tmc_store_frames(void *opaque, const uint8_t *frames, size_t len)
@@ -129,12 +158,37 @@ static void tmc_store_frames(void *opaque, const uint8_t *frames, size_t len)
     }
 }
 
+static void tmc_end_flush(CoreSightTMC *s)
+{
+    s->flush_ends = 0;
+    if (s->mode == MODE_CIRCULAR) {
+        formatter_flush(&s->formatter);
+        if (s->flush_frame) {
+            formatter_write_empty_frame(&s->formatter);
+        }
+    }
+    if (s->ffcr & R_FFCR_STOP_ON_FL_MASK) {
+        tmc_set_state(s, TMC_STOPPED);
+    }
+}
+
+static void tmc_catch_up(CoreSightTMC *s)
+{
+    if (s->start_arrives && us_from_now(0) >= s->start_arrives) {
+        s->start_arrives = 0;
+    }
+    if (s->flush_ends && us_from_now(0) >= s->flush_ends) {
+        tmc_end_flush(s);
+    }
+}
+
 static void tmc_receive(CoreSightDevice *dev, unsigned port, uint8_t id,
                         const uint8_t *data, size_t len)
 {
     CoreSightTMC *s = CORESIGHT_TMC(dev);
 
-    if (s->state != TMC_RUNNING) {
+    tmc_catch_up(s);
+    if (s->state != TMC_RUNNING || s->start_arrives) {
         return;
     }
     if (s->mode == MODE_HARDWARE_FIFO) {
@@ -146,7 +200,12 @@ static void tmc_receive(CoreSightDevice *dev, unsigned port, uint8_t id,
 
 static void tmc_start(CoreSightTMC *s)
 {
-    s->state = TMC_RUNNING;
+    if (coresight_fault_is_due(&s->num_starts, s->stuck_start_period)) {
+        return;
+    }
+
+    tmc_set_state(s, TMC_RUNNING);
+    s->start_arrives = s->posted_us ? us_from_now(s->posted_us) : 0;
     s->mem_err = false;
     formatter_reset(&s->formatter, tmc_store_frames, s);
 
@@ -159,16 +218,22 @@ static void tmc_start(CoreSightTMC *s)
     }
 }
 
-static void tmc_flush(CoreSightTMC *s)
+static void tmc_start_flush(CoreSightTMC *s)
 {
-    if (s->mode == MODE_CIRCULAR) {
-        formatter_flush(&s->formatter);
-        if (s->flush_frame) {
-            formatter_write_empty_frame(&s->formatter);
-        }
+    CoreSightDevice *dev = &s->parent_obj;
+
+    coresight_drain(dev);
+    if (s->state != TMC_RUNNING) {
+        return;
     }
-    if (s->ffcr & R_FFCR_STOP_ON_FL_MASK) {
-        s->state = TMC_STOPPED;
+
+    if (coresight_fault_is_due(&s->num_flushes, s->stuck_flush_period)) {
+        s->flush_ends = INT64_MAX;
+    } else if (s->flush_us || s->busy_flush_us) {
+        s->flush_ends = us_from_now(s->flush_us + (uint64_t)s->busy_flush_us *
+                                    coresight_running_sources(dev));
+    } else {
+        tmc_end_flush(s);
     }
 }
 
@@ -177,7 +242,7 @@ static void tmc_write_ctl(CoreSightTMC *s, uint32_t value)
     coresight_drain(&s->parent_obj);
 
     if (!(value & R_CTL_CAPT_EN_MASK)) {
-        s->state = TMC_DISABLED;
+        tmc_set_state(s, TMC_DISABLED);
     } else if (s->state == TMC_DISABLED) {
         tmc_start(s);
     } else if (s->state == TMC_STOPPED) {
@@ -195,9 +260,9 @@ static void tmc_write_ffcr(CoreSightTMC *s, uint32_t value)
     }
     s->ffcr = value & ~R_FFCR_FLUSH_MAN_MASK;
 
-    if (value & R_FFCR_FLUSH_MAN_MASK && s->state == TMC_RUNNING) {
-        coresight_drain(&s->parent_obj);
-        tmc_flush(s);
+    if (value & R_FFCR_FLUSH_MAN_MASK && s->state == TMC_RUNNING &&
+        !s->flush_ends) {
+        tmc_start_flush(s);
     }
 }
 
@@ -290,14 +355,13 @@ static bool tmc_configure(CoreSightTMC *s, hwaddr offset, uint32_t value)
 static bool tmc_write(CoreSightDevice *dev, hwaddr offset, uint32_t value)
 {
     CoreSightTMC *s = CORESIGHT_TMC(dev);
-    bool is_rrp = offset == A_RRP || offset == A_RRPHI;
 
+    tmc_catch_up(s);
     if (offset == A_CTL) {
         tmc_write_ctl(s, value);
     } else if (offset == A_FFCR) {
         tmc_write_ffcr(s, value);
-    } else if (s->state == TMC_DISABLED ||
-               (s->state == TMC_STOPPED && is_rrp)) {
+    } else if (s->state == TMC_DISABLED) {
         return tmc_has_register(s, offset) && tmc_configure(s, offset, value);
     } else {
         coresight_guest_error(dev, "write to 0x%" HWADDR_PRIx
@@ -347,8 +411,13 @@ static bool tmc_read(CoreSightDevice *dev, hwaddr offset, uint32_t *value)
 {
     CoreSightTMC *s = CORESIGHT_TMC(dev);
     TMCBuffer *b = &s->buffer;
+    bool live;
+
+    /* A read is answered only after the writes that are ahead of it */
+    s->start_arrives = 0;
+    tmc_catch_up(s);
     /* Not an error: Linux shows the pointers in sysfs at any time */
-    bool live = s->state == TMC_RUNNING;
+    live = s->state == TMC_RUNNING;
 
     switch (offset) {
     case A_RSZ:
@@ -388,7 +457,7 @@ static bool tmc_read(CoreSightDevice *dev, hwaddr offset, uint32_t *value)
         *value = FIELD_DP32(0, FFSR, FT_STOPPED, !live);
         break;
     case A_FFCR:
-        *value = s->ffcr;
+        *value = FIELD_DP32(s->ffcr, FFCR, FLUSH_MAN, !!s->flush_ends);
         break;
     case A_TRG:
         *value = s->trg;
@@ -409,7 +478,7 @@ static void tmc_reset(CoreSightDevice *dev)
 {
     CoreSightTMC *s = CORESIGHT_TMC(dev);
 
-    s->state = TMC_DISABLED;
+    tmc_set_state(s, TMC_DISABLED);
     s->mem_err = false;
     s->mode = MODE_CIRCULAR;
     s->ffcr = 0;
@@ -421,12 +490,15 @@ static void tmc_reset(CoreSightDevice *dev)
         .owner = dev,
         .sram = s->buffer.sram,
         .as = s->buffer.as,
+        .coherent = s->buffer.coherent,
         .size = s->buffer.sram ? ETF_SRAM_SIZE : 0,
     };
 }
 
 static const Property tmc_properties[] = {
     DEFINE_PROP_BOOL("flush-frame", CoreSightTMC, flush_frame, false),
+    DEFINE_PROP_UINT32("flush-us", CoreSightTMC, flush_us, 0),
+    DEFINE_PROP_UINT32("busy-flush-us", CoreSightTMC, busy_flush_us, 0),
 };
 
 static void tmc_class_init(ObjectClass *oc, void *data)
@@ -482,11 +554,18 @@ static void etr_fdt_add_props(CoreSightDevice *dev, void *fdt, const char *path)
     if (CORESIGHT_TMC_GET_CLASS(dev)->has_scatter_gather) {
         qemu_fdt_setprop(fdt, path, "arm,scatter-gather", NULL, 0);
     }
+    if (!CORESIGHT_TMC(dev)->buffer.coherent) {
+        qemu_fdt_setprop(fdt, path, "dma-noncoherent", NULL, 0);
+    }
 }
 
 static const Property etr_properties[] = {
     DEFINE_PROP_LINK("memory", CoreSightTMC, memory, TYPE_MEMORY_REGION,
                      MemoryRegion *),
+    DEFINE_PROP_BOOL("coherent", CoreSightTMC, buffer.coherent, true),
+    DEFINE_PROP_UINT32("posted-us", CoreSightTMC, posted_us, 0),
+    DEFINE_PROP_UINT32("stuck-flush", CoreSightTMC, stuck_flush_period, 0),
+    DEFINE_PROP_UINT32("stuck-start", CoreSightTMC, stuck_start_period, 0),
 };
 
 static void etr_class_init(ObjectClass *oc, void *data)
@@ -499,6 +578,8 @@ static void etr_class_init(ObjectClass *oc, void *data)
                                     &CORESIGHT_TMC_CLASS(oc)->parent_realize);
     cc->devtype = 0x21;
     cc->authstatus = 0x03; /* may write to Non-secure memory */
+    /* Not for trace: it tells the guest which CATU this writes through */
+    cc->num_outputs = 1;
     cc->fdt_name = "etr";
     cc->fdt_add_props = etr_fdt_add_props;
 }

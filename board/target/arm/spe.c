@@ -12,8 +12,8 @@
 #include "qemu/main-loop.h"
 #include "cpu.h"
 #include "cpregs.h"
-#include "hw/irq.h"
 #include "internals.h"
+#include "late-irq.h"
 #include "spe.h"
 
 /*
@@ -61,7 +61,7 @@ static void set_status(CPUARMState *env, uint64_t status)
     BQL_LOCK_GUARD();
 
     env->spe.pmbsr = status;
-    qemu_set_irq(env_archcpu(env)->spe_interrupt, !!(status & R_PMBSR_S_MASK));
+    arm_late_irq_set(env_archcpu(env)->spe_line, status & R_PMBSR_S_MASK);
 }
 
 static void request_service(CPUARMState *env, int class, int syndrome)
@@ -116,7 +116,7 @@ void arm_spe_reset(ARMCPU *cpu)
     env->spe.pmbptr = JUNK;
     env->spe.pmsevfr = env->spe.pmsnevfr = FILTERABLE_EVENTS;
     env->spe.pmsfcr = R_PMSFCR_FE_MASK | R_PMSFCR_FNE_MASK;
-    qemu_set_irq(cpu->spe_interrupt, 0);
+    arm_late_irq_set(cpu->spe_line, false);
 }
 
 static CPAccessResult sampling_access(CPUARMState *env, const ARMCPRegInfo *ri,
@@ -218,6 +218,8 @@ static const ARMCPRegInfo spe_reginfo[] = {
 
 void define_spe_regs(ARMCPU *cpu)
 {
+    cpu->spe_line = arm_late_irq_new(&cpu->spe_interrupt,
+                                     cpu->buffer_irq_delay_us);
     define_arm_cp_regs(cpu, spe_reginfo);
     arm_spe_sample_init(cpu);
 }

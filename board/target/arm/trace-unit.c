@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * What an AArch64 CPU tells its trace unit, and the FEAT_TRF controls over it
+ * What an AArch64 CPU tells its trace unit, the FEAT_TRF controls over it,
+ * and the system registers through which FEAT_ETE reaches it
  *
  * There is no external debugger, so self-hosted trace is always in force.
  */
@@ -13,6 +14,7 @@
 #include "qapi/error.h"
 #include "system/tcg.h"
 #include "trace-unit.h"
+#include "trbe.h"
 
 /* TRFCR_EL1 and TRFCR_EL2 share a layout, but only the latter has CX */
 FIELD(TRFCR, E0TRE, 0, 1)
@@ -193,4 +195,51 @@ static const ARMCPRegInfo trf_reginfo[] = {
 void define_trf_regs(ARMCPU *cpu)
 {
     define_arm_cp_regs(cpu, trf_reginfo);
+}
+
+bool arm_trace_to_buffer(ARMTraceUnit *unit, const uint8_t *data, size_t len)
+{
+    return unit->cpu->has_trbe && arm_trbe_write(unit->cpu, data, len);
+}
+
+void arm_trace_os_lock(ARMCPU *cpu, bool locked)
+{
+    if (cpu->has_ete) {
+        cpu->trace_unit->os_lock(cpu->trace_unit, locked);
+    }
+}
+
+/* The encoding is the register's number in the memory-mapped layout */
+static unsigned ete_offset(const ARMCPRegInfo *ri)
+{
+    return (ri->crn << 7 | ri->opc2 << 4 | ri->crm) * 4;
+}
+
+static uint64_t ete_read(CPUARMState *env, const ARMCPRegInfo *ri)
+{
+    ARMTraceUnit *unit = env_archcpu(env)->trace_unit;
+
+    return unit->read(unit, ete_offset(ri));
+}
+
+static void ete_write(CPUARMState *env, const ARMCPRegInfo *ri, uint64_t value)
+{
+    ARMTraceUnit *unit = env_archcpu(env)->trace_unit;
+
+    unit->write(unit, ete_offset(ri), value);
+}
+
+/* CPACR_EL1.TTA and its like, which trap these, are not modelled */
+void define_ete_regs(ARMCPU *cpu)
+{
+    for (int crn = 0; crn < 8; crn++) {
+        ARMCPRegInfo ri = {
+            .name = "TRC", .state = ARM_CP_STATE_AA64,
+            .opc0 = 2, .opc1 = 1, .crn = crn, .crm = CP_ANY, .opc2 = CP_ANY,
+            .access = PL1_RW, .type = ARM_CP_IO | ARM_CP_NO_RAW | ARM_CP_NO_GDB,
+            .readfn = ete_read, .writefn = ete_write,
+        };
+
+        define_one_arm_cp_reg(cpu, &ri);
+    }
 }

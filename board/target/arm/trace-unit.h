@@ -16,7 +16,9 @@
 typedef enum ARMWaypoint {
     ARM_WAYPOINT_NOT_TAKEN,
     ARM_WAYPOINT_DIRECT,
+    ARM_WAYPOINT_DIRECT_CALL,
     ARM_WAYPOINT_INDIRECT,
+    ARM_WAYPOINT_INDIRECT_CALL,
     ARM_WAYPOINT_ISB,
     /* Its target is not final; the exception_return callback follows */
     ARM_WAYPOINT_ERET,
@@ -62,9 +64,18 @@ struct ARMTraceUnit {
                       uint64_t return_address, uint64_t vector);
     void (*exception_return)(ARMTraceUnit *unit, uint64_t next);
     void (*trfcr_written)(ARMTraceUnit *unit);
+    /* TSB CSYNC, in code that is not traced */
+    void (*sync)(ARMTraceUnit *unit);
 
     /* With the BQL, when the CPU is powered off or on */
     void (*reset)(ARMTraceUnit *unit);
+    /* With the BQL, when the CPU enters an idle state that takes its power */
+    void (*power_down)(ARMTraceUnit *unit);
+
+    /* With the BQL, and only on a CPU with FEAT_ETE */
+    uint64_t (*read)(ARMTraceUnit *unit, unsigned offset);
+    void (*write)(ARMTraceUnit *unit, unsigned offset, uint64_t value);
+    void (*os_lock)(ARMTraceUnit *unit, bool locked);
 };
 
 /* Returns false if unit->cpu cannot take a trace unit */
@@ -82,7 +93,15 @@ void arm_trace_break_chain(ARMTraceUnit *unit);
 ARMTraceContext arm_trace_context(ARMTraceUnit *unit);
 uint64_t arm_trace_timestamp(ARMTraceUnit *unit);
 
+/*
+ * Give trace to the CPU's trace buffer, with the BQL. Returns false if there is
+ * none or it is disabled, so that the trace is for the bus.
+ */
+bool arm_trace_to_buffer(ARMTraceUnit *unit, const uint8_t *data, size_t len);
+
 /* For the CPU's own use */
+void arm_trace_os_lock(ARMCPU *cpu, bool locked);
+void define_ete_regs(ARMCPU *cpu);
 void arm_trace_exception(ARMCPU *cpu, uint64_t return_address);
 void define_trf_regs(ARMCPU *cpu);
 

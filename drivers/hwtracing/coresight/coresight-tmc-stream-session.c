@@ -38,11 +38,8 @@ static bool tmc_stream_alloc_bufs(struct tmc_drvdata *drvdata,
 			goto fail;
 		stream->bufs[i].etr_buf = etr_buf;
 
-		/*
-		 * A CATU is given one table for as long as it is enabled, and
-		 * there is only one reserved region.
-		 */
-		if (etr_buf->mode == ETR_MODE_CATU || etr_buf->mode == ETR_MODE_RESRV)
+		/* There is only one reserved region */
+		if (etr_buf->mode == ETR_MODE_RESRV)
 			goto fail;
 	}
 	return true;

@@ -24,7 +24,8 @@
  *
  * A CPU that traces only user space rests while it is idle: it holds its source
  * and leaves the session. One that traces the kernel has to stay, since an
- * interrupt could come during a swap.
+ * interrupt could come during a swap. It rests only while it is powered down,
+ * when it would be too slow to come to a round.
  *
  * drvdata->spinlock protects the session and the ETR's registers. Members
  * neither wait for a round nor copy with it held, but a restart may wait under
@@ -53,7 +54,7 @@
 #define TMC_STREAM_MAX_WAIT_US		3200
 
 /* How often to try an ETR that did not start */
-#define TMC_STREAM_RETRY_US		100000
+#define TMC_STREAM_RETRY_US		4000
 
 /**
  * struct tmc_stream_member - A CPU's part in a session.
@@ -102,24 +103,6 @@ static void tmc_stream_plan(struct tmc_stream *stream)
 	stream->wait_us = TMC_STREAM_MIN_WAIT_US;
 	stream->started = now;
 	stream->deadline = ktime_add_us(now, stream->period_us);
-}
-
-/* Push what is on its way into the buffer, and keep capturing. */
-static void tmc_stream_flush(struct tmc_drvdata *drvdata)
-{
-	u32 ffcr = readl_relaxed(drvdata->base + TMC_FFCR);
-	u32 no_stop = ffcr & ~TMC_FFCR_STOP_ON_FLUSH;
-
-	CS_UNLOCK(drvdata->base);
-	writel_relaxed(no_stop, drvdata->base + TMC_FFCR);
-	writel_relaxed(no_stop | BIT(TMC_FFCR_FLUSHMAN_BIT),
-		       drvdata->base + TMC_FFCR);
-	if (coresight_timeout(&drvdata->csdev->access, TMC_FFCR,
-			      TMC_FFCR_FLUSHMAN_BIT, 0))
-		drvdata->stream->gap = true;
-	else
-		writel_relaxed(ffcr, drvdata->base + TMC_FFCR);
-	CS_LOCK(drvdata->base);
 }
 
 /* Stop capturing. The buffer is the caller's until it clears ->draining. */
@@ -254,9 +237,12 @@ static unsigned long tmc_stream_drain(struct tmc_drvdata *drvdata,
 {
 	bool has_ring = tmc_stream_commit(member, 0);
 	bool lost = !has_ring && (buf->etr_buf->len || buf->after_gap);
-	unsigned long size = has_ring ? tmc_stream_copy(drvdata, member, buf) : 0;
+	unsigned long size = 0;
 
-	if (!has_ring)
+	tmc_acquire_etr_buf(buf->etr_buf);
+	if (has_ring)
+		size = tmc_stream_copy(drvdata, member, buf);
+	else
 		etm_perf_count_lost(member->event, buf->etr_buf->len);
 
 	tmc_recycle_etr_buf(buf->etr_buf);
@@ -378,7 +364,8 @@ static void tmc_stream_tick(struct irq_work *work)
 
 	/* The event may have started on an idle CPU, with no switch to say so */
 	if (member->drvdata && (event->attach_state & PERF_ATTACH_SCHED_CB))
-		tmc_stream_set_idle(is_idle_task(current));
+		tmc_stream_set_cpu_state(is_idle_task(current) ? CORESIGHT_CPU_IDLE :
+								 CORESIGHT_CPU_BUSY);
 
 	/* It may have left since, or the timer was that of a dying CPU */
 	if (!member->drvdata || member->resting)
@@ -397,9 +384,12 @@ static void tmc_stream_tick(struct irq_work *work)
 	if (buf && !tmc_stream_commit(member, tmc_stream_drain(member->drvdata, member, buf)))
 		goto stop;
 
-	/* The next round tries the source again */
-	if (err)
+	/* Flag it now, where it belongs. The next round tries the source again. */
+	if (err) {
 		perf_aux_output_flag(member->handle, PERF_AUX_FLAG_PARTIAL);
+		if (!tmc_stream_commit(member, 0))
+			goto stop;
+	}
 
 	next = max(next, ktime_add(ktime_get(), respite));
 	hrtimer_start(&member->timer, next, HRTIMER_MODE_ABS_PINNED_HARD);
@@ -475,6 +465,7 @@ static void tmc_stream_enter(struct tmc_stream_member *member, bool started)
 
 	lockdep_assert_held(&member->drvdata->spinlock);
 
+	stream->nr_idle += member->idle;
 	WRITE_ONCE(stream->nr_members, stream->nr_members + 1);
 	if (stream->nr_members > 1) {
 		tmc_stream_hasten(stream);
@@ -540,14 +531,11 @@ static struct tmc_stream_buf *tmc_stream_leave(struct tmc_stream_member *member)
 	hrtimer_cancel(&member->timer);
 	list_del(&member->node);
 	stream->nr_idle -= member->idle;
+	member->idle = false;
 	WRITE_ONCE(stream->nr_members, stream->nr_members - 1);
 
-	if (!stream->nr_members)
-		return tmc_stream_stop(drvdata);
-
-	/* This CPU's links may close next, with its last trace behind them */
-	tmc_stream_flush(drvdata);
-	return NULL;
+	/* Otherwise its source is idle, so its trace is on the way without a flush */
+	return stream->nr_members ? NULL : tmc_stream_stop(drvdata);
 }
 
 /**
@@ -587,6 +575,7 @@ void tmc_stream_disable(struct tmc_drvdata *drvdata)
 	member->drvdata = NULL;
 	if (buf) {
 		drvdata->stream->gap = buf->after_gap || buf->etr_buf->len;
+		buf->etr_buf->len = 0;
 		buf->draining = false;
 	}
 }
@@ -606,9 +595,10 @@ static bool tmc_stream_rest(struct tmc_stream_member *member)
 	return !buf || tmc_stream_commit(member, tmc_stream_drain(drvdata, member, buf));
 }
 
-static void tmc_stream_wake(struct tmc_stream_member *member)
+static void tmc_stream_wake(struct tmc_stream_member *member, bool idle)
 {
 	member->resting = false;
+	member->idle = idle;
 	scoped_guard(raw_spinlock, &member->drvdata->spinlock)
 		tmc_stream_enter(member, false);
 
@@ -617,27 +607,28 @@ static void tmc_stream_wake(struct tmc_stream_member *member)
 }
 
 /**
- * tmc_stream_set_idle() - Say whether this CPU is running the idle task.
- * @idle: It is.
+ * tmc_stream_set_cpu_state() - Say what this CPU is doing.
+ * @state: From now on.
  *
  * Context: Interrupts are disabled, and the CPU has a streaming event.
  */
-void tmc_stream_set_idle(bool idle)
+void tmc_stream_set_cpu_state(enum coresight_cpu_state state)
 {
 	struct tmc_stream_member *member = this_cpu_ptr(&tmc_stream_member);
 	struct tmc_stream *stream = member->ring->stream;
 	struct perf_event *event = member->event;
+	bool idle = state != CORESIGHT_CPU_BUSY;
 
-	if (idle == (member->resting || member->idle))
-		return;
-
-	if (event->attr.exclude_kernel) {
-		if (!idle)
-			tmc_stream_wake(member);
-		else if (!tmc_stream_rest(member))
+	if (state == CORESIGHT_CPU_POWERED_DOWN || (idle && event->attr.exclude_kernel)) {
+		if (!member->resting && !tmc_stream_rest(member))
 			event->pmu->stop(event, PERF_EF_UPDATE);
 		return;
 	}
+
+	if (member->resting)
+		tmc_stream_wake(member, idle);
+	if (idle == member->idle)
+		return;
 
 	guard(raw_spinlock)(&member->drvdata->spinlock);
 	member->idle = idle;

@@ -6,6 +6,7 @@
 #ifndef _CORESIGHT_TMC_STREAM_H
 #define _CORESIGHT_TMC_STREAM_H
 
+#include <linux/coresight.h>
 #include <linux/err.h>
 #include <linux/ktime.h>
 #include <linux/types.h>
@@ -91,7 +92,7 @@ void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
 		     struct perf_output_handle *handle);
 unsigned long tmc_stream_update_buffer(struct tmc_drvdata *drvdata);
 void tmc_stream_disable(struct tmc_drvdata *drvdata);
-void tmc_stream_set_idle(bool idle);
+void tmc_stream_set_cpu_state(enum coresight_cpu_state state);
 void tmc_stream_sync(void);
 
 #else
@@ -124,7 +125,7 @@ static inline void tmc_stream_disable(struct tmc_drvdata *drvdata)
 {
 }
 
-static inline void tmc_stream_set_idle(bool idle)
+static inline void tmc_stream_set_cpu_state(enum coresight_cpu_state state)
 {
 }
 

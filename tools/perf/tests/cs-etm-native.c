@@ -192,6 +192,29 @@ NATIVE_TEST(addresses)
 	return TEST_OK;
 }
 
+NATIVE_TEST(cycle_counts)
+{
+	static const u8 packets[32 + CS_ETM_RUN_PADDING] = {
+		0x01, 0x09, 0x01, 0x80, 0x02,	/* a threshold of 256 */
+		0x13,
+		0x0d, 0xf9,
+		0x0e, 0x81, 0x01,
+		0x0f,				/* unknown */
+	};
+	static const u32 expected[] = { 256 + 3, 256 + 9, 256 + 129, 0 };
+	struct cs_etm_unit unit = { .protocol = CS_ETM_V4, .idr0 = 0x20000080 };
+	struct cs_etm_parser parser;
+
+	cs_etm_parser__init(&parser, &unit, packets, 32);
+	TEST_ASSERT_VAL("no trace info", cs_etm_parser__next(&parser) == CS_ETM_PKT_TRACE_INFO);
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
+		TEST_ASSERT_VAL("no count", cs_etm_parser__next(&parser) == CS_ETM_PKT_CYCLES);
+		TEST_ASSERT_VAL("wrong count", parser.cycles == expected[i]);
+	}
+
+	return TEST_OK;
+}
+
 NATIVE_TEST(blocks)
 {
 	struct cs_etm_client client = { .read = read_code };
@@ -244,6 +267,7 @@ NATIVE_TEST(bad_trace)
 static struct test_case tests__cs_etm_native[] = {
 	TEST_CASE("Instructions that end a block", instructions),
 	TEST_CASE("Compressed addresses", addresses),
+	TEST_CASE("Cycle counts", cycle_counts),
 	TEST_CASE("Cache of blocks", blocks),
 	TEST_CASE("Atoms", atoms),
 	TEST_CASE("Return stack", return_stack),

@@ -84,7 +84,7 @@ struct cs_etm_backend *cs_etm_choice__new_backend(struct cs_etm_choice *choice,
 	const char *obstacle = cs_etm_native__obstacle(unit, segments);
 
 	if (unit->protocol >= CS_ETM_V4) {
-		if (!opts->branches && !opts->instructions)
+		if (!opts->branches && !opts->instructions && !opts->cycles)
 			return cs_etm_quick__new(unit, CS_ETM_GLANCE_NONE);
 		if (opts->quick)
 			return cs_etm_quick__new(unit, opts->quick > 1 ? CS_ETM_GLANCE_SYNCS :

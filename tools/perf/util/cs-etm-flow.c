@@ -174,6 +174,7 @@ static void begin(struct cs_etm_flow *flow, u64 address)
 	};
 
 	flow->tracing = true;
+	flow->counting = false;
 	flow->last = (struct cs_etm_range){ .end = address };
 	flow->place.task = flow->task;
 	prepare_stack(flow->synth, flow->task, flow->place.cpu);
@@ -228,6 +229,8 @@ static void on_range(struct cs_etm_client *client, const struct cs_etm_range *ra
 
 	flow->reported = 0;
 	flow->last = *range;
+	flow->last_time = flow->place.time;
+	flow->uncounted += range->nr_skipped + range->nr_insns;
 	flow->return_address = range->end;
 	flow->pending = (struct cs_etm_branch){
 		.from = range->end - range->last_size,
@@ -280,6 +283,19 @@ static void on_context(struct cs_etm_client *client, const struct cs_etm_context
 	flow->context = *context;
 	cs_etm_flow__find_task(flow);
 	cs_etm_flow__prepare(flow);
+}
+
+static void on_cycles(struct cs_etm_client *client, u32 count)
+{
+	struct cs_etm_flow *flow = to_flow(client);
+	struct cs_etm_tally tally = { flow->uncounted, count };
+	struct cs_etm_place place = { flow->place.task, flow->place.cpu, flow->last_time };
+
+	if (flow->tracing && flow->counting && count && flow->last.nr_insns)
+		cs_etm_synth__cycles(flow->synth, &place, &flow->last, &tally);
+
+	flow->counting = true;
+	flow->uncounted = 0;
 }
 
 static void on_glimpse(struct cs_etm_client *client, u64 address)
@@ -399,6 +415,7 @@ void cs_etm_flow__init(struct cs_etm_flow *flow, struct cs_etm_synth *synth, int
 			.exception_return = on_exception_return,
 			.broken = on_broken,
 			.glimpse = on_glimpse,
+			.cycles = !synth->summing || synth->opts.cycles ? on_cycles : NULL,
 			.wanted = wanted_branches(synth),
 			.wants_indirect = synth->keeps_calls,
 		},

@@ -17,6 +17,9 @@
  * @last: The last range, with no instructions if there is none since the begin.
  * @pending: A branch whose target is yet to come, if it has any flags.
  * @return_address: That of @pending, if it is a call or an exception.
+ * @last_time: That of @last. OpenCSD may give its cycle count with the next segment.
+ * @uncounted: How many instructions have run since the last cycle count.
+ * @counting: That count was after the trace began, so the next is for those alone.
  * @read_failure: Why the last read gave nothing.
  * @reported: The last error, if no code has been decoded since, or else 0.
  */
@@ -33,6 +36,9 @@ struct cs_etm_flow {
 	struct cs_etm_range last;
 	struct cs_etm_branch pending;
 	u64 return_address;
+	u64 last_time;
+	u64 uncounted;
+	bool counting;
 	enum cs_etm_gap_cause read_failure, reported;
 };
 

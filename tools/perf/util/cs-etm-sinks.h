@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <linux/bitmap.h>
+#include <linux/string.h>
 #include <linux/types.h>
 
 #include "../perf.h"
@@ -42,6 +43,11 @@ struct cs_etm_cpus_text {
 };
 
 struct cs_etm_cpus_text cs_etm_cpus__text(const struct cs_etm_cpus *cpus);
+
+static inline bool cs_etm_sink__is_trbe(const struct cs_etm_sink *sink)
+{
+	return strstarts(sink->name, "trbe");
+}
 
 static inline bool cs_etm_cpus__empty(const struct cs_etm_cpus *cpus)
 {

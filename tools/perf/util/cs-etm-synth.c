@@ -35,7 +35,7 @@ static void warn_of_unsupported(const struct itrace_synth_opts *opts)
 		char letter;
 		bool set;
 	} options[] = {
-		{ 'y', opts->cycles && !all }, { 'x', opts->transactions && !all },
+		{ 'x', opts->transactions && !all },
 		{ 'w', opts->ptwrites && !all && !call_trace },
 		{ 'p', opts->pwr_events && !all && !call_trace },
 		{ 'o', opts->other_events && !all }, { 'I', opts->intr_events && !all },
@@ -57,7 +57,7 @@ static void settle_period(struct itrace_synth_opts *opts, bool timeless)
 {
 	bool in_time = opts->period_type == PERF_ITRACE_PERIOD_NANOSECS;
 
-	if (opts->instructions && opts->period && opts->period_has_unit) {
+	if ((opts->instructions || opts->cycles) && opts->period && opts->period_has_unit) {
 		if (in_time && !timeless)
 			return;
 		if (opts->period_type != PERF_ITRACE_PERIOD_INSTRUCTIONS)
@@ -70,7 +70,7 @@ static void settle_period(struct itrace_synth_opts *opts, bool timeless)
 	opts->period = opts->period ?: 1;
 }
 
-static void choose_options(struct cs_etm_synth *synth, bool timeless)
+static void choose_options(struct cs_etm_synth *synth, bool timeless, bool has_cycles)
 {
 	const struct itrace_synth_opts *asked = synth->session->itrace_synth_opts;
 	struct itrace_synth_opts *opts = &synth->opts;
@@ -83,6 +83,14 @@ static void choose_options(struct cs_etm_synth *synth, bool timeless)
 		opts->may_sum = asked->may_sum;
 		opts->ptime_range = asked->ptime_range;
 		opts->range_num = asked->range_num;
+	}
+
+	/* Only if asked for by name, and not as one of all kinds of sample */
+	opts->cycles &= !(opts->transactions && opts->mem);
+	if (opts->cycles && (!has_cycles || opts->quick)) {
+		pr_warning("CS ETM Trace: --itrace=y has no effect %s\n",
+			   has_cycles ? "with q" : "without cycle counts: record with cs_etm/cycacc/");
+		opts->cycles = false;
 	}
 
 	warn_of_unsupported(opts);
@@ -144,10 +152,6 @@ static int announce_events(struct cs_etm_synth *synth, const struct evsel *evsel
 			return err;
 	}
 
-	if (!opts->instructions)
-		return 0;
-
-	attr.config = PERF_COUNT_HW_INSTRUCTIONS;
 	attr.sample_period = opts->period;
 	if (opts->callchain)
 		attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
@@ -157,19 +161,29 @@ static int announce_events(struct cs_etm_synth *synth, const struct evsel *evsel
 		attr.branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX;
 	}
 
-	return announce(synth, &synth->instructions, &attr, id);
+	if (opts->instructions) {
+		int err;
+
+		attr.config = PERF_COUNT_HW_INSTRUCTIONS;
+		err = announce(synth, &synth->instructions, &attr, id++);
+		if (err)
+			return err;
+	}
+
+	attr.config = PERF_COUNT_HW_CPU_CYCLES;
+	return opts->cycles ? announce(synth, &synth->cycles, &attr, id) : 0;
 }
 
 /* @synth starts as zeroes. @evsel is the event that was traced. */
 int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
-		       const struct evsel *evsel, bool timeless)
+		       const struct evsel *evsel, bool timeless, bool has_cycles)
 {
 	const struct itrace_synth_opts *opts = &synth->opts;
 
 	synth->session = session;
 	INIT_LIST_HEAD(&synth->cached_tasks);
 	synth->has_time = evsel->core.attr.sample_type & PERF_SAMPLE_TIME;
-	choose_options(synth, timeless);
+	choose_options(synth, timeless, has_cycles);
 
 	synth->image = cs_etm_image__new();
 	synth->event = malloc(PERF_SAMPLE_MAX_SIZE);
@@ -261,6 +275,14 @@ static void deliver(struct cs_etm_synth *synth, const struct cs_etm_event *kind,
 	perf_sample__exit(sample);
 }
 
+/* For perf script -F ipc */
+static void take_tally(struct perf_sample *sample, struct cs_etm_tally *tally)
+{
+	sample->insn_cnt = tally->nr_insns;
+	sample->cyc_cnt = tally->nr_cycles;
+	*tally = (struct cs_etm_tally){};
+}
+
 /* How many threads are running, by which perf report divides a sample's latency */
 int cs_etm_synth__parallelism(const struct cs_etm_synth *synth)
 {
@@ -325,6 +347,7 @@ void cs_etm_synth__branch(struct cs_etm_synth *synth, const struct cs_etm_place 
 	sample.addr = branch->to;
 	sample.flags = branch->flags;
 	sample.period = 1;
+	take_tally(&sample, &place->task->tallies.branches);
 
 	/* In its branch mode, perf report wants a branch stack in every sample */
 	if (synth->opts.last_branch) {
@@ -337,41 +360,94 @@ void cs_etm_synth__branch(struct cs_etm_synth *synth, const struct cs_etm_place 
 	deliver(synth, &synth->branches, &sample);
 }
 
-/* Its period is all that the CPU has run since its last one. */
-static void instruction_sample(struct cs_etm_synth *synth, const struct cs_etm_place *place,
-			       u64 ip, u8 size, u32 flags)
+static void add_stacks(struct cs_etm_synth *synth, const struct cs_etm_place *place,
+		       struct perf_sample *sample)
 {
-	struct cs_etm_period *period = &synth->periods[place->cpu];
 	const struct itrace_synth_opts *opts = &synth->opts;
 	struct thread *thread = place->task->thread;
-	u64 nr_insns = period->nr_insns;
-	struct perf_sample sample;
-
-	period->nr_insns = 0;
-	if (synth->summing && opts->period_type == PERF_ITRACE_PERIOD_INSTRUCTIONS)
-		return add_to_sums(synth, place, ip, false);
-	if (!start_sample(synth, &sample, place, ip, size))
-		return;
-
-	sample.period = nr_insns;
-	sample.flags = flags;
 
 	if (opts->last_branch) {
 		synth->last_branch->hw_idx = 0;
 		thread_stack__br_sample(thread, place->cpu, synth->last_branch,
 					opts->last_branch_sz);
-		sample.branch_stack = synth->last_branch;
+		sample->branch_stack = synth->last_branch;
 	}
 
 	if (opts->callchain) {
 		struct machine *machine = maps__machine(thread__maps(thread));
 
 		thread_stack__sample(thread, place->cpu, synth->callchain, opts->callchain_sz + 1,
-				     ip, machine__kernel_start(machine));
-		sample.callchain = synth->callchain;
+				     sample->ip, machine__kernel_start(machine));
+		sample->callchain = synth->callchain;
+	}
+}
+
+/* Its period is all that the CPU has run since its last one. */
+static void instruction_sample(struct cs_etm_synth *synth, const struct cs_etm_place *place,
+			       u64 ip, u8 size, u32 flags)
+{
+	struct cs_etm_period *period = &synth->periods[place->cpu];
+	u64 nr_insns = period->nr_insns;
+	struct perf_sample sample;
+
+	period->nr_insns = 0;
+	if (synth->summing && synth->opts.period_type == PERF_ITRACE_PERIOD_INSTRUCTIONS)
+		return add_to_sums(synth, place, ip, false);
+	if (!start_sample(synth, &sample, place, ip, size))
+		return;
+
+	sample.period = nr_insns;
+	sample.flags = flags;
+	take_tally(&sample, &place->task->tallies.instructions);
+	add_stacks(synth, place, &sample);
+	deliver(synth, &synth->instructions, &sample);
+}
+
+static void add_tally(struct cs_etm_tally *total, const struct cs_etm_tally *more)
+{
+	total->nr_insns += more->nr_insns;
+	total->nr_cycles += more->nr_cycles;
+}
+
+static bool cycles_are_due(struct cs_etm_synth *synth, const struct cs_etm_place *place)
+{
+	struct cs_etm_tallies *tallies = &place->task->tallies;
+	u64 length = synth->opts.period;
+
+	if (synth->opts.period_type == PERF_ITRACE_PERIOD_INSTRUCTIONS)
+		return tallies->cycles.nr_insns >= length;
+	if (place->time < tallies->due)
+		return false;
+
+	tallies->due = place->time - place->time % length + length;
+	return true;
+}
+
+/*
+ * A cycle count has come for @tally's instructions, which end with @last. A sample of
+ * cycles can only be there, so its period is the first count after it is due.
+ */
+void cs_etm_synth__cycles(struct cs_etm_synth *synth, const struct cs_etm_place *place,
+			  const struct cs_etm_range *last, const struct cs_etm_tally *tally)
+{
+	struct cs_etm_tallies *tallies = &place->task->tallies;
+	struct perf_sample sample;
+
+	add_tally(&tallies->branches, tally);
+	add_tally(&tallies->instructions, tally);
+	add_tally(&tallies->cycles, tally);
+	if (!synth->opts.cycles || !cycles_are_due(synth, place))
+		return;
+
+	if (!start_sample(synth, &sample, place, last->end - last->last_size, last->last_size)) {
+		tallies->cycles = (struct cs_etm_tally){};
+		return;
 	}
 
-	deliver(synth, &synth->instructions, &sample);
+	sample.period = tallies->cycles.nr_cycles;
+	take_tally(&sample, &tallies->cycles);
+	add_stacks(synth, place, &sample);
+	deliver(synth, &synth->cycles, &sample);
 }
 
 static u8 insn_size(struct cs_etm_synth *synth, const struct cs_etm_place *place,

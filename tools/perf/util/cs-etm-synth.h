@@ -60,7 +60,7 @@ struct cs_etm_synth {
 	struct cs_etm_choice choice;
 	struct cs_etm_image *image;
 	struct cs_etm_tasks tasks;
-	struct cs_etm_event branches, instructions;
+	struct cs_etm_event branches, instructions, cycles;
 	struct cs_etm_period periods[MAX_NR_CPUS];
 	struct branch_stack *last_branch;
 	struct ip_callchain *callchain;
@@ -78,13 +78,15 @@ struct cs_etm_synth {
 };
 
 int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
-		       const struct evsel *evsel, bool timeless);
+		       const struct evsel *evsel, bool timeless, bool has_cycles);
 void cs_etm_synth__exit(struct cs_etm_synth *synth);
 
 void cs_etm_synth__branch(struct cs_etm_synth *synth, const struct cs_etm_place *place,
 			  const struct cs_etm_branch *branch);
 void cs_etm_synth__instructions(struct cs_etm_synth *synth, const struct cs_etm_place *place,
 				const struct cs_etm_range *range);
+void cs_etm_synth__cycles(struct cs_etm_synth *synth, const struct cs_etm_place *place,
+			  const struct cs_etm_range *last, const struct cs_etm_tally *tally);
 void cs_etm_synth__last_branches(struct cs_etm_synth *synth, const struct cs_etm_place *place,
 				 u64 ip, u8 size);
 void cs_etm_synth__glimpse(struct cs_etm_synth *synth, const struct cs_etm_place *place, u64 ip);

@@ -14,6 +14,17 @@ struct intlist;
 struct machine;
 struct thread;
 
+/* Instructions, and the cycles that they are known to have taken */
+struct cs_etm_tally {
+	u64 nr_insns, nr_cycles;
+};
+
+/* What no sample of each kind has shown yet, and when the next of cycles is due */
+struct cs_etm_tallies {
+	struct cs_etm_tally branches, instructions, cycles;
+	u64 due;
+};
+
 /**
  * struct cs_etm_task - A thread, and what its trace has shown so far.
  * @thread: Has a tid of -1 if no record has named the thread.
@@ -30,6 +41,7 @@ struct cs_etm_task {
 	u64 nr_gaps;
 	bool starting;
 	bool has_stack;
+	struct cs_etm_tallies tallies;
 	struct list_head cached;
 	struct cs_etm_blocks blocks;
 	struct cs_etm_sums sums;

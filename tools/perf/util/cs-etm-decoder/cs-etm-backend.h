@@ -57,6 +57,8 @@ enum cs_etm_break {
  *	       does not say.
  * @exception_return: The last range's branch was one.
  * @glimpse: From a decoder that reads no code: the program was at @address.
+ * @cycles: Optional: so many have passed from the last call to the end of the last
+ *	    range, or 0 if that is unknown.
  * @blocks: A cache for the code of the current context.
  * @budget: A decoder may skip ranges while they come to fewer instructions than
  *	    this. It counts them in @blocks. The client updates it in each call.
@@ -73,6 +75,7 @@ struct cs_etm_client {
 	void (*exception_return)(struct cs_etm_client *client);
 	void (*broken)(struct cs_etm_client *client, enum cs_etm_break why, u64 address);
 	void (*glimpse)(struct cs_etm_client *client, u64 address);
+	void (*cycles)(struct cs_etm_client *client, u32 count);
 	struct cs_etm_blocks *blocks;
 	u64 budget;
 	u32 wanted;

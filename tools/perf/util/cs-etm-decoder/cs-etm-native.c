@@ -469,6 +469,9 @@ static noinline void take_packet(struct native *native, enum cs_etm_packet_kind 
 			catch_up(native);
 			client->broken(client, CS_ETM_BREAK_TRACE_OFF, 0);
 		}
+	} else if (kind == CS_ETM_PKT_CYCLES && client->cycles) {
+		catch_up(native);
+		client->cycles(client, native->parser.cycles);
 	} else if (kind == CS_ETM_PKT_BAD || kind == CS_ETM_PKT_SPECIAL) {
 		mismatch(native);
 	}

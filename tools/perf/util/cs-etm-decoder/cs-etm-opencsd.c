@@ -175,6 +175,8 @@ static ocsd_datapath_resp_t on_element(const void *data,
 				  elem->excep_ret_addr ? elem->en_addr : 0);
 	} else if (type == OCSD_GEN_TRC_ELEM_EXCEPTION_RET) {
 		client->exception_return(client);
+	} else if (type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT && client->cycles) {
+		client->cycles(client, elem->cycle_count);
 	} else if (type == OCSD_GEN_TRC_ELEM_TRACE_ON) {
 		client->broken(client, elem->trace_on_reason == TRACE_ON_OVERFLOW ?
 				       CS_ETM_BREAK_OVERFLOW : CS_ETM_BREAK_TRACE_OFF, 0);

@@ -25,6 +25,7 @@
 #define MORE_BYTES		0x80
 #define NR_INFO_SECTIONS	5
 #define INFO_SPECULATION	2
+#define INFO_THRESHOLD		3
 #define CONTEXT_EL		GENMASK(1, 0)
 #define CONTEXT_AARCH64		BIT(4)
 #define CONTEXT_HAS_VMID	BIT(6)
@@ -59,13 +60,18 @@ bool cs_etm_parser__find_sync(struct cs_etm_parser *parser)
 	return sync;
 }
 
-/* Step over a number that has seven bits in each byte. */
-static void skip_number(struct cs_etm_parser *parser)
+/* It has seven bits in each byte. */
+static u32 read_number(struct cs_etm_parser *parser)
 {
+	u32 number = 0;
+
 	for (int i = 0; i < 5; i++) {
+		number |= (u32)(*parser->next & 0x7f) << 7 * i;
 		if (!(*parser->next++ & MORE_BYTES))
 			break;
 	}
+
+	return number;
 }
 
 static u64 replace_low_bits(u64 old, u64 new, int nr_bits)
@@ -161,7 +167,10 @@ static enum cs_etm_packet_kind read_trace_info(struct cs_etm_parser *parser)
 			continue;
 		if (i == INFO_SPECULATION && *parser->next && !parser->unit->idr8)
 			return CS_ETM_PKT_BAD;
-		skip_number(parser);
+		if (i == INFO_THRESHOLD)
+			parser->threshold = read_number(parser);
+		else
+			read_number(parser);
 	}
 
 	memset(parser->addresses, 0, sizeof(parser->addresses));
@@ -217,9 +226,8 @@ static void read_long_cycle_count(struct cs_etm_parser *parser, u8 header)
 
 	/* The number of elements that it commits, and then the count if that is known */
 	if (!(idr0 & TRCIDR0_COMMOPT) || !(idr0 & TRCIDR0_TRCCCI))
-		skip_number(parser);
-	if (!(header & 1))
-		skip_number(parser);
+		read_number(parser);
+	parser->cycles = header & 1 ? 0 : parser->threshold + read_number(parser);
 }
 
 /* Q packets and source addresses take part in the compression of addresses. */
@@ -248,7 +256,7 @@ static enum cs_etm_packet_kind read_special_address(struct cs_etm_parser *parser
 
 	/* A Q packet's count of instructions */
 	if (header < 0xb0)
-		skip_number(parser);
+		read_number(parser);
 
 	return CS_ETM_PKT_SPECIAL;
 }
@@ -266,7 +274,7 @@ enum cs_etm_packet_kind cs_etm_parser__next_rare(struct cs_etm_parser *parser)
 	case 0x02 ... 0x03:
 		read_timestamp(parser);
 		if (header & 1)
-			skip_number(parser);
+			read_number(parser);
 		return CS_ETM_PKT_TIMESTAMP;
 	case 0x04:
 		return CS_ETM_PKT_TRACE_ON;
@@ -280,12 +288,14 @@ enum cs_etm_packet_kind cs_etm_parser__next_rare(struct cs_etm_parser *parser)
 	case 0x0a ... 0x0b: /* Transaction start and commit */
 		return CS_ETM_PKT_SPECIAL;
 	case 0x0c ... 0x0d: /* Cycle count, format 2 */
-		parser->next++;
-		return CS_ETM_PKT_OTHER;
+		parser->cycles = parser->threshold + (*parser->next++ & 0xf);
+		return CS_ETM_PKT_CYCLES;
 	case 0x0e ... 0x0f:
 		read_long_cycle_count(parser, header);
-		return CS_ETM_PKT_OTHER;
+		return CS_ETM_PKT_CYCLES;
 	case 0x10 ... 0x1f: /* Cycle count, format 3 */
+		parser->cycles = parser->threshold + (header & 3);
+		return CS_ETM_PKT_CYCLES;
 	case 0x71 ... 0x7f: /* Events */
 	case 0x80: /* The same context */
 		return CS_ETM_PKT_OTHER;
@@ -294,10 +304,10 @@ enum cs_etm_packet_kind cs_etm_parser__next_rare(struct cs_etm_parser *parser)
 	case 0x88: /* Timestamp marker */
 		return version >= 0x46 ? CS_ETM_PKT_OTHER : CS_ETM_PKT_BAD;
 	case 0x2d: /* Commit */
-		skip_number(parser);
+		read_number(parser);
 		return CS_ETM_PKT_SPECIAL;
 	case 0x2e ... 0x2f: /* The long cancels */
-		skip_number(parser);
+		read_number(parser);
 		fallthrough;
 	case 0x30 ... 0x3f: /* Mispredict, and the short cancels */
 		/* There is nothing to take back, and OpenCSD can take very long to find that */

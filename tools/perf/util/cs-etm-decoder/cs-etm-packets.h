@@ -29,7 +29,8 @@ enum cs_etm_packet_kind {
 	CS_ETM_PKT_EXCEPTION,
 	CS_ETM_PKT_EXCEPTION_RETURN,
 	CS_ETM_PKT_OVERFLOW,
-	/* Says nothing about the program's path: a cycle count, an event or padding */
+	CS_ETM_PKT_CYCLES,
+	/* Says nothing about the program's path: an event or padding */
 	CS_ETM_PKT_OTHER,
 	/* Bears on the path in some other way: speculation, Q, a source address, ... */
 	CS_ETM_PKT_SPECIAL,
@@ -55,6 +56,7 @@ struct cs_etm_context {
  * @next: The next packet. A packet that is cut short leaves it past @end.
  * @end: Followed by CS_ETM_RUN_PADDING zeroes.
  * @addresses: The last three, newest first, against which others are compressed.
+ * @cycles: The last cycle count, or 0 if it was unknown. Packets leave out @threshold.
  * @exception: The type in the last exception packet.
  * @exception_at_target: Its address is also the target of the branch before it.
  */
@@ -63,6 +65,7 @@ struct cs_etm_parser {
 	u64 addresses[3];
 	u64 timestamp;
 	struct cs_etm_context context;
+	u32 cycles, threshold;
 	u16 exception;
 	bool exception_at_target;
 	const struct cs_etm_unit *unit;

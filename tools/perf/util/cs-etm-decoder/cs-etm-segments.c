@@ -210,6 +210,7 @@ static const u8 *scan(struct cs_etm_scanner *scanner, struct cs_etm_segment *seg
 		case CS_ETM_PKT_SYNC:
 		case CS_ETM_PKT_TRACE_INFO:
 		case CS_ETM_PKT_EXCEPTION_RETURN:
+		case CS_ETM_PKT_CYCLES:
 		case CS_ETM_PKT_OTHER:
 		default:
 			break;

@@ -63,7 +63,8 @@ void cs_etm_loss__count(struct cs_etm_loss *loss, const struct cs_etm_plan *plan
 	if (cpu >= 0 && !test_bit(cpu, loss->started.bits))
 		__set_bit(cpu, loss->untraced.bits);
 	else if (raw)
-		return; /* The advice is no use for TRBE */
+		loss->trbe_filled += !!(flags & (PERF_AUX_FLAG_COLLISION | PERF_AUX_FLAG_TRUNCATED |
+						 PERF_AUX_FLAG_PARTIAL));
 	else if (flags & PERF_AUX_FLAG_PARTIAL)
 		loss->partial++;
 	else if ((flags & PERF_AUX_FLAG_TRUNCATED) && event->aux.aux_size)
@@ -71,7 +72,7 @@ void cs_etm_loss__count(struct cs_etm_loss *loss, const struct cs_etm_plan *plan
 	else if (flags & PERF_AUX_FLAG_TRUNCATED)
 		loss->nothing_kept++;
 
-	if (flags & PERF_AUX_FLAG_TRUNCATED)
+	if (!raw && (flags & PERF_AUX_FLAG_TRUNCATED))
 		loss->largest_truncated = max_t(u64, loss->largest_truncated, event->aux.aux_size);
 }
 
@@ -116,6 +117,12 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 {
 	bool wrapped = loss->largest_truncated > opts->auxtrace_mmap_pages * (u64)page_size * 3 / 4;
 	struct cs_etm_dropped dropped = read_dropped(evsel);
+	unsigned long partial = loss->partial, truncated = loss->truncated;
+
+	if (cs_etm_streams(evsel))
+		partial += loss->trbe_filled;
+	else
+		truncated += loss->trbe_filled;
 
 	cs_etm_plan__explain(plan, &loss->untraced,
 			     loss->any_trace || loss->busy ? "The trace omits the time spent on " :
@@ -136,14 +143,18 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 		return;
 	}
 
-	if (loss->partial)
-		pr_warning("cs_etm: The trace has %lu gap(s). The sink's buffer filled too soon: try a larger AUX area (-m,SIZE) or a shorter stream_period.\n",
-			   loss->partial);
+	if (partial)
+		pr_warning("cs_etm: The trace has %lu gap(s). The sink's buffer filled too soon, unless dmesg shows that the hardware failed: try a larger AUX area (-m,SIZE)%s.\n",
+			   partial, loss->partial ? " or a shorter stream_period" : "");
 
-	if (loss->truncated) {
+	if (loss->nothing_kept && !truncated)
+		pr_warning("cs_etm: The sink gave no trace %lu time(s). dmesg may say why.\n",
+			   loss->nothing_kept);
+
+	if (truncated) {
 		const char *obstacle = cs_etm_stream_obstacle(evsel, plan, opts);
 
-		pr_warning("cs_etm: Trace was lost to a full buffer %lu time(s)", loss->truncated);
+		pr_warning("cs_etm: Trace was lost to a full buffer %lu time(s)", truncated);
 		if (dropped.bytes >= 1024)
 			pr_warning(", at least %llu KiB", dropped.bytes / 1024);
 		pr_warning(". cs_etm/stream/ keeps a whole run%s%s.\n",

@@ -14,6 +14,8 @@ struct cs_etm_loss {
 	/* The sink's buffer or the AUX area filled up: without streaming, and with */
 	unsigned long truncated;
 	unsigned long partial;
+	/* A TRBE did, which may be either */
+	unsigned long trbe_filled;
 	/* The size of the largest that was truncated */
 	u64 largest_truncated;
 	/* Records truncated to nothing, as when the AUX area is full */

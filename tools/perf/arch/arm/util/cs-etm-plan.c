@@ -268,6 +268,24 @@ static int set_group_cpus(struct evsel *evsel, const struct cs_etm_cpus *cpus)
 	return 0;
 }
 
+/* Call once the size of the AUX area is settled. A CPU that has a TRBE uses it by default. */
+int cs_etm_plan__check_size(const struct cs_etm_plan *plan, const struct record_opts *opts)
+{
+	for (size_t i = 0; opts->auxtrace_mmap_pages < 2 && i < plan->topology.nr; i++) {
+		const struct cs_etm_sink *sink = &plan->topology.sinks[i];
+		struct cs_etm_cpus users = both(plan->traced, &sink->cpus);
+
+		if (cs_etm_sink__is_trbe(sink) && (!plan->sink || plan->sink == sink) &&
+		    !cs_etm_cpus__empty(&users)) {
+			pr_err("cs_etm: %s needs an AUX area of at least 2 pages (-m,2)\n",
+			       sink->name);
+			return -EINVAL;
+		}
+	}
+
+	return 0;
+}
+
 /* Set the CPUs of the trace event, and of the one that tracks the mappings. */
 int cs_etm_plan__apply(const struct cs_etm_plan *plan, struct evsel *evsel,
 		       struct evsel *tracking, struct record_opts *opts)

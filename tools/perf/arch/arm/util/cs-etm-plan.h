@@ -22,6 +22,7 @@ struct cs_etm_plan {
 };
 
 int cs_etm_plan__make(struct cs_etm_plan *plan, struct evsel *evsel, struct record_opts *opts);
+int cs_etm_plan__check_size(const struct cs_etm_plan *plan, const struct record_opts *opts);
 int cs_etm_plan__apply(const struct cs_etm_plan *plan, struct evsel *evsel,
 		       struct evsel *tracking, struct record_opts *opts);
 void cs_etm_plan__explain(const struct cs_etm_plan *plan, const struct cs_etm_cpus *cpus,

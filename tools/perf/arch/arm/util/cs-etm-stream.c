@@ -32,12 +32,6 @@ static void device_path(char *path, const char *device, const char *file)
 		  device, file);
 }
 
-/* TRBE always streams */
-static bool is_trbe(const struct cs_etm_sink *sink)
-{
-	return strstarts(sink->name, "trbe");
-}
-
 static bool is_streaming_etr(const struct cs_etm_sink *sink)
 {
 	char path[PATH_MAX];
@@ -46,7 +40,7 @@ static bool is_streaming_etr(const struct cs_etm_sink *sink)
 	return !access(path, F_OK);
 }
 
-/* A CATU has one table while it is enabled, and there is one reserved region */
+/* There is only one reserved region */
 static bool has_single_buffer(const struct cs_etm_sink *sink)
 {
 	char path[PATH_MAX];
@@ -58,7 +52,7 @@ static bool has_single_buffer(const struct cs_etm_sink *sink)
 	if (filename__read_str(path, &mode, &size))
 		return false;
 
-	single = strstarts(mode, "catu") || strstarts(mode, "resrv");
+	single = strstarts(mode, "resrv");
 	free(mode);
 	return single;
 }
@@ -73,7 +67,7 @@ static const struct cs_etm_sink *streaming_sink(const struct cs_etm_plan *plan, 
 
 		if (!test_bit(cpu, sink->cpus.bits) || (plan->sink && plan->sink != sink))
 			continue;
-		if (is_trbe(sink))
+		if (cs_etm_sink__is_trbe(sink))
 			return sink;
 		if (!etr && is_streaming_etr(sink))
 			etr = sink;
@@ -82,9 +76,16 @@ static const struct cs_etm_sink *streaming_sink(const struct cs_etm_plan *plan, 
 	return etr;
 }
 
-static bool uses_trbe(const struct cs_etm_plan *plan)
+bool cs_etm_streams(struct evsel *evsel)
 {
-	return is_trbe(streaming_sink(plan, find_first_bit(plan->traced.bits, MAX_NR_CPUS)));
+	u64 stream = 0, period = 0;
+
+	if (perf_pmu__has_format(evsel->pmu, "stream")) {
+		evsel__get_config_val(evsel, "stream", &stream);
+		evsel__get_config_val(evsel, "stream_period", &period);
+	}
+
+	return stream || period;
 }
 
 /* Returns NULL if nothing is known to be in the way. */
@@ -104,11 +105,11 @@ const char *cs_etm_stream_obstacle(struct evsel *evsel, const struct cs_etm_plan
 		char etmv3_file[64];
 
 		if (!sink)
-			return plan->sink ? "streaming needs an ETR, which this sink is not" :
-					    "streaming needs an ETR, and a CPU cannot reach one";
+			return plan->sink ? "streaming needs an ETR or a TRBE, and this sink is neither" :
+					    "streaming needs an ETR or a TRBE, and a CPU has neither";
 
 		if (has_single_buffer(sink))
-			return "the ETR's buf_mode_preferred is catu or resrv";
+			return "the ETR's buf_mode_preferred is resrv";
 
 		scnprintf(etmv3_file, sizeof(etmv3_file), "cpu%d/mgmt/etmccer", cpu);
 		if (perf_pmu__file_exists(evsel->pmu, etmv3_file))
@@ -127,7 +128,7 @@ int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
 {
 	const char *obstacle = cs_etm_stream_obstacle(evsel, plan, opts);
 	const char *configured = perf_config_get("cs-etm.stream");
-	u64 stream, period;
+	u64 period;
 
 	if (configured && perf_config_bool("cs-etm.stream", configured)) {
 		if (obstacle)
@@ -136,15 +137,11 @@ int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
 			evsel__set_config_if_unset(evsel, "stream", 1);
 	}
 
-	if (!perf_pmu__has_format(evsel->pmu, "stream"))
+	if (!cs_etm_streams(evsel))
 		return 0;
 
-	if (evsel__get_config_val(evsel, "stream", &stream) ||
-	    evsel__get_config_val(evsel, "stream_period", &period))
+	if (evsel__get_config_val(evsel, "stream_period", &period))
 		return -EINVAL;
-
-	if (!stream && !period)
-		return 0;
 
 	if (period && (period < STREAM_PERIOD_MIN_US || period > STREAM_PERIOD_MAX_US)) {
 		pr_err("cs_etm: stream_period must be from %d to %d microseconds\n",
@@ -156,10 +153,6 @@ int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
 		pr_err("cs_etm: Cannot stream: %s\n", obstacle);
 		return -EINVAL;
 	}
-
-	/* TRBE stops at each wakeup, and may lose trace there */
-	if (uses_trbe(plan))
-		return 0;
 
 	/* A record can take half the area, so the default of half is too late */
 	evsel->core.attr.aux_watermark =

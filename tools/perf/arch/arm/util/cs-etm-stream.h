@@ -2,10 +2,13 @@
 #ifndef __PERF_ARM_CS_ETM_STREAM_H
 #define __PERF_ARM_CS_ETM_STREAM_H
 
+#include <stdbool.h>
+
 struct cs_etm_plan;
 struct evsel;
 struct record_opts;
 
+bool cs_etm_streams(struct evsel *evsel);
 const char *cs_etm_stream_obstacle(struct evsel *evsel, const struct cs_etm_plan *plan,
 				   const struct record_opts *opts);
 int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
