@@ -11,7 +11,8 @@ SOURCES = "tools/testing/selftests/perf_events"
 
 def build(tree: Path, objects: Path, arch: str, cc: str) -> list[Path]:
     """Return the programs of the series, linked statically."""
-    programs = sorted(objects / source.stem for source in (tree / SOURCES).glob("dormant*.c"))
+    programs = sorted(objects / source.stem for pattern in ("dormant*.c", "lossless.c")
+                      for source in (tree / SOURCES).glob(pattern))
     inputs = [path.read_bytes() for path in (tree / "include/uapi/linux/perf_event.h",
                                              *sorted((tree / SOURCES).iterdir()))]
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from helpers import board
 
-from . import attach, attach_on_board, decode, dormant, spe, stream
+from . import attach, attach_on_board, decode, dormant, lossless, spe, stream
 
 BENCHMARKS = {module.__name__.partition(".")[2]: module
-              for module in (stream, decode, spe, dormant, attach, attach_on_board)}
+              for module in (stream, lossless, decode, spe, dormant, attach, attach_on_board)}
 
 chosen = [module for name, module in BENCHMARKS.items() if "".join(sys.argv[1:]) in name]
 if not chosen:

@@ -131,7 +131,16 @@ def test_decode_equals_execution_log(vm, each_kernel, tmp_path_factory, board, t
 
     # By the wall clock gzip runs for so long that the scheduler lets others in, and stock perf
     # may drop the end of a time slice.
-    decoded = Recording(share / "perf.data", stock="--kcore" in perf_options).addresses()
+    decoded = Recording(share / "perf.data", stock="--kcore" in perf_options,
+                        expected_warning="Virtual timestamps" * (board == "mobile")).addresses()
+
+    # The stock kernel does not wait for the ETM to drain, which cuts off its last packets.
+    if each_kernel and board == "mobile" and "--kcore" not in perf_options:
+        ending = decoded[-200_000:]
+        missing = next(count for count in range(1000)
+                       if executed[:len(executed) - count][-len(ending):] == ending)
+        assert missing > 0
+        return
 
     # The trace starts earlier than the log, but both end on the system call that exits.
     while decoded[-1] >= KERNEL_START:

@@ -21,8 +21,12 @@ def test_no_upstream_test_is_left_out(build):
 @pytest.mark.parametrize("script", TITLES)
 @pytest.mark.parametrize("board", ["clusters", "mobile", "catu", "armv9"])
 def test_upstream(vm, board, script):
-    result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", "--stock", "--board", board,
-                *["--expect-errors"] * (board == "mobile"), *OPTIONS.get(script, []))
+    kernel = ["--stock", *["--expect-errors"] * (board == "mobile")]
+    # The stock kernel gives up on a slow flush, and loses whole time slices of that test.
+    if (board, script) == ("mobile", "concurrent_threads.sh"):
+        kernel = []
+    result = vm(f"perf-stock test -vv '{TITLES[script]}' 2>&1", *kernel, "--board", board,
+                *OPTIONS.get(script, []))
     assert re.search(rf"(?m){TITLES[script]} *: Ok$", result.stdout), result.stdout
     # One of them can skip half of its work and still pass.
     assert not re.search(r"skipping|\[Skip\]", result.stdout), result.stdout

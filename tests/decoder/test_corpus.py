@@ -29,6 +29,6 @@ def test_every_call_is_there(recordings, name):
             (RUNS.get(kind, 2) * corpus.STEPS, corpus.STEPS)
 
 
-@pytest.mark.parametrize("name", ["v2-default", "v2-per-thread", "v2-monotonic"])
+@pytest.mark.parametrize("name", ["v2-default", "v2-per-thread", "v2-monotonic", "v3-lossless"])
 def test_stock_reads_our_files(recordings, name):
     assert recordings[name].returns(stock=True, status=None)["second_step"] > 0

@@ -2,40 +2,14 @@
 """Events survive a suspend, which unplugs all CPUs but one and costs that one its state."""
 
 import re
-import shlex
 
 import pytest
-from helpers import memory_root
 from helpers.guest import LOOP
 from helpers.kselftest import results
+from helpers.memory_root import run_in_memory
 from helpers.recording import Recording
 
 CALLS = 100_000
-
-# The kernel's 9p driver does not survive a suspend. So run from memory, hand over the results
-# through a 9p device that is probed afresh, and never return to the root. perf looks at the open
-# files of every process, so init is hidden and the others are killed.
-IN_MEMORY = memory_root.FUNCTION + """
-    fill_memory_root $(type -P bash sh cp mount umount taskset perf) /opt/selftests/dormant_unaware
-    mkdir /tmp/root/results
-    echo 0 >/sys/module/suspend/parameters/pm_test_delay
-    device=$(basename $(dirname $(grep -la results /sys/bus/virtio/devices/*/mount_tag)))
-    echo 0 >/control/status
-    sync
-    mount -t tmpfs none /tmp/root/proc/1
-    kill -KILL -1
-    exec chroot /tmp/root bash -c '
-        cd /tmp
-        bash -ec "$1" >output 2>&1
-        echo $? >status
-        echo $2 >/sys/bus/virtio/drivers/9pnet_virtio/unbind
-        echo $2 >/sys/bus/virtio/drivers/9pnet_virtio/bind
-        mount -t 9p -o trans=virtio,msize=512000 results /results
-        cp /tmp/* /results
-        umount /results
-        echo o >/proc/sysrq-trigger
-        while :; do :; done' - %s $device
-"""
 
 BPF = "for test in processors none; do PERF_TEST_SUSPEND=$test /opt/selftests/dormant_unaware; done"
 TRACE = f"""
@@ -55,17 +29,11 @@ TRACEPOINTS = """
 """
 
 
-def run_in_memory(vm, folder, script, *options):
-    vm(IN_MEMORY % shlex.quote(script), "--cpus", 2, *options, "--qemu-arg=-fsdev",
-       f"--qemu-arg=local,id=results,path={folder},security_model=none", "--qemu-arg=-device",
-       "--qemu-arg=virtio-9p-device,fsdev=results,mount_tag=results", timeout=120)
-    return int((folder / "status").read_text()), (folder / "output").read_text()
-
-
 @pytest.fixture(scope="module")
 def folder(vm, tmp_path_factory):
     folder = tmp_path_factory.mktemp("suspend")
-    status, output = run_in_memory(vm, folder, BPF + TRACE + PINNED + TRACEPOINTS, "--icount")
+    status, output = run_in_memory(vm, folder, BPF + TRACE + PINNED + TRACEPOINTS, "--icount",
+                                   "--cpus", 2)
     assert status == 0, output
     return folder
 
@@ -76,7 +44,7 @@ def test_unmodified_bpf_programs(folder):
 
 @pytest.mark.stress
 def test_on_stock_they_go_blind(vm, tmp_path):
-    _, output = run_in_memory(vm, tmp_path, BPF, "--stock")
+    _, output = run_in_memory(vm, tmp_path, BPF, "--stock", "--cpus", 2)
     passed, failed, _ = results(output)
     assert (len(passed), len(failed)) == (0, 2)
     assert len(re.findall(r"Expected ring_head.* \((\d+)\) > head \(\1\)", output)) == 2

@@ -35,6 +35,7 @@ BOOTS = {
         record spe -e arm_spe/period=256/u
         perf record -q --no-bpf-event -o - -e cs_etm/stream/u -- /share/tour | cat >pipe.data
         [ $VERSION = 1 ] || record monotonic -e cs_etm//u -k mono
+        [ $VERSION -lt 3 ] || record lossless -e cs_etm//u --lossless
     """,
     ("--machine", "coresight-trf=off", "--el1"): "record no-trf -e cs_etm//u",
     ("--machine", "coresight-overflow=1500"): "record overflow -e cs_etm//u",

@@ -35,3 +35,16 @@ set_online() {
     for cpu; do echo $state >/sys/devices/system/cpu/cpu$cpu/online; done
 }
 """
+
+# It needs programs/throttle.c.
+RECORD_SLOWLY = """
+# slowly NAME PERF-RECORD-ARGS...: as record, through a pipe of 20 MB/s
+slowly() {
+    local name=$1
+    shift
+    set -o pipefail
+    $AS ${RECORDER:-perf} record -N -B -o - "$@" 2>"/tmp/$name.log" |
+        /share/throttle 20000000 >"/tmp/$name.data" || { cat "/tmp/$name.log" >&2; exit 1; }
+    mv "/tmp/$name.data" "/tmp/$name.log" .
+}
+"""

@@ -32,7 +32,7 @@ SCRIPT = f"""
     devices=/sys/bus/coresight/devices
     # With -a, one job's trace has the other's loop too. The number of calls tells them apart.
     work="{LOOP} {CALLS} {THREADS} 3000" spe_work="{LOOP} {CALLS - 1} {THREADS} 3000"
-    scopes=("" "-a --synth=no" --per-thread)
+    scopes=("" "-a --synth=no" --lossless --per-thread "--per-thread --lossless")
 
     # perf may be refused, as when a CPU leaves under it. Only what it finishes is kept.
     keep() {{
@@ -43,8 +43,8 @@ SCRIPT = f"""
         rm -f /tmp/$name
         return $status
     }}
-    stream() {{ keep stream -e cs_etm/stream/u -m,256K ${{scopes[round % 3]}} -- $work; }}
-    spe() {{ keep spe -e arm_spe//u -m,256K ${{scopes[round % 2]}} -- $spe_work; }}
+    stream() {{ keep stream -e cs_etm/stream/u -m,256K ${{scopes[round % 5]}} -- $work; }}
+    spe() {{ keep spe -e arm_spe//u -m,256K ${{scopes[round % 3]}} -- $spe_work; }}
     counting() {{ perf stat -a -e '{{cycles,cs}},sched:sched_wak*' -o /dev/null -- sleep 2; }}
     hotplug() {{
         local online=/sys/devices/system/cpu/cpu$((1 + RANDOM % 2))/online
@@ -111,7 +111,7 @@ def test_a_failed_allocation_gives_enomem(run_without_leaks):
 
 def judge_stream(recording):
     """Every call is there, or else the file shows a gap: other jobs take the sink."""
-    per_thread = int(recording.path.stem.partition("-")[2]) % 3 == 2
+    per_thread = int(recording.path.stem.partition("-")[2]) % 5 >= 3
     calls, _ = recording.calls()
     causes = {gap.cause for gap in recording.gaps()[0]}
     if "Trace could not be decoded" in causes or max(calls, default=0) > CALLS:

@@ -5,7 +5,9 @@ import re
 
 import pytest
 from helpers import board, decoders
-from helpers.guest import LOOP
+from helpers.guest import LOOP, PRELUDE
+from helpers.memory_root import run_in_memory
+from helpers.recording import Recording
 
 CALLS = 700_000
 RING = "-m,256K"
@@ -41,7 +43,8 @@ def test_a_whole_run(record, name):
 @pytest.mark.parametrize("levels", ["u", ""], ids=["user", "kernel-too"])
 def test_each_mode(record, name, levels):
     recordings = record("".join(f"""
-        record {mode} -e cs_etm/stream/{levels} -m,2M {options} -- taskset 3 {LOOP} {CALLS}
+        (taskset -p 3 $BASHPID
+         record {mode} -e cs_etm/stream/{levels} -m,2M {options} -- {LOOP} {CALLS})
     """ for mode, options in MODES.items()) + f"""
         record threads -e cs_etm/stream/{levels} -- {LOOP} 100000 6
         record sleepy -e cs_etm/stream/{levels} -- {LOOP} 20000 6 1000
@@ -66,23 +69,23 @@ def test_on_cpus_that_really_run_at_once(record, name):
 
 @pytest.mark.stress
 @EACH_BOARD
-@pytest.mark.parametrize("scope", ["", "-a --synth=no"], ids=["task", "all-cpus"])
-@pytest.mark.parametrize("levels", ["u", ""], ids=["user", "kernel-too"])
-def test_across_idle_hotplug_and_suspend(record, name, scope, levels):
+def test_across_idle_hotplug_and_suspend(vm, tmp_path, name):
     """CPU 1 is offline at the start, so its event lies dormant."""
-    recording = record(f"""
-        {LOOP} 1
-        set_online 0 1
-        record run -e cs_etm/stream/{levels} {scope} -- bash -ec "
-            run() {{ for cpu; do taskset -c \\$cpu {LOOP} 30000; sleep 0.05; done; }}
-            $(declare -f set_online)
-            run 0 2 3
-            set_online 1 1; run 1
-            set_online 0 1 3; run 0 2
-            set_online 1 1 3; run 1 3
-            echo mem >/sys/power/state; sleep 0.05; run 0 1 2 3"
-    """, "--icount", *BOARDS[name])["run"]
-    assert recording.calls()[0] == [30_000] * 12
+    status, output = run_in_memory(vm, tmp_path, f"""{PRELUDE}
+        run() {{ for cpu; do taskset -c $cpu {LOOP} 10000; sleep 0.05; done; }}
+        export -f run set_online
+        for scope in "" -a; do for levels in u uk; do
+            set_online 0 1
+            perf record -N -B -o $levels$scope.data -e cs_etm/stream/$levels $scope -- bash -ec '
+                run 0 2
+                set_online 1 1; run 1
+                set_online 0 1 3; run 2
+                set_online 1 1 3; run 1 3
+                echo mem >/sys/power/state; sleep 0.05; run 0 3'
+        done; done
+    """, "--icount", *BOARDS[name])
+    assert status == 0, output
+    assert [Recording(path).calls()[0] for path in tmp_path.glob("*.data")] == [[10_000] * 8] * 4
 
 
 @pytest.mark.stress

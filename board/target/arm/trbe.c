@@ -208,6 +208,12 @@ static void config_write(CPUARMState *env, const ARMCPRegInfo *ri,
     }
 }
 
+static void trbtrg_write(CPUARMState *env, const ARMCPRegInfo *ri,
+                         uint64_t value)
+{
+    config_write(env, ri, QEMU_ALIGN_DOWN((uint32_t)value, BIT(ALIGN_LOG2)));
+}
+
 static void trbsr_write(CPUARMState *env, const ARMCPRegInfo *ri,
                         uint64_t value)
 {
@@ -255,7 +261,7 @@ static const ARMCPRegInfo trbe_reginfo[] = {
     TRBE_REG("TRBBASER_EL1", 2, baser, config_write),
     TRBE_REG("TRBSR_EL1", 3, sr, trbsr_write),
     TRBE_REG("TRBMAR_EL1", 4, mar, config_write),
-    TRBE_REG("TRBTRG_EL1", 6, trg, config_write),
+    TRBE_REG("TRBTRG_EL1", 6, trg, trbtrg_write),
     { TRBE_ENCODING("TRBIDR_EL1", 7),
       .access = PL1_R, .type = ARM_CP_NO_RAW, .readfn = trbidr_read },
 };

@@ -9,6 +9,9 @@
  * An event that is waiting for the hardware is tried again from a timer. Any
  * user can open thousands, so a CPU has one timer, which tries a few in turn.
  *
+ * If the wait will be short, an event may stall its task instead. It then has no
+ * gap, and is tried again before the task gets back to user space.
+ *
  * Only the CPU itself uses its lists, with interrupts disabled.
  */
 
@@ -16,6 +19,7 @@
 #include <linux/list.h>
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
+#include <linux/perf_stall.h>
 
 #include "coresight-etm-perf.h"
 
@@ -29,11 +33,13 @@
  * struct etm_waiters - A CPU's events that do not trace, by ->active_entry.
  * @untraced:	They have no path from this CPU.
  * @busy:	They are waiting for a source, link or sink.
+ * @stalled:	Likewise, and their task waits with them.
  * @timer:	Runs while @busy is not empty.
  */
 struct etm_waiters {
 	struct list_head untraced;
 	struct list_head busy;
+	struct list_head stalled;
 	struct hrtimer timer;
 };
 
@@ -69,7 +75,21 @@ int etm_wait_add(struct perf_event *event, u64 flags)
 	return 0;
 }
 
-/* Undo etm_wait_add(), if that has been done. */
+/* @event has started, and its task must not reach user space until it traces. */
+void etm_wait_stall(struct perf_event *event)
+{
+	event->hw.aux_config = 0;
+	perf_sched_cb_inc(event->pmu);
+	list_add_tail(&event->active_entry, &this_cpu_ptr(&etm_waiters)->stalled);
+	perf_stall_request(event);
+}
+
+bool etm_wait_is_stalled(struct perf_event *event)
+{
+	return !list_empty(&event->active_entry) && !event->hw.aux_config;
+}
+
+/* Undo etm_wait_add() or etm_wait_stall(), if either has been done. */
 void etm_wait_del(struct perf_event *event)
 {
 	struct etm_waiters *waiters = this_cpu_ptr(&etm_waiters);
@@ -90,6 +110,7 @@ static enum hrtimer_restart etm_wait_retry(struct hrtimer *timer)
 {
 	struct etm_waiters *waiters = this_cpu_ptr(&etm_waiters);
 	struct perf_event *event, *first = NULL;
+	int ret;
 
 	/* The timer of a CPU that has gone offline */
 	if (timer != &waiters->timer)
@@ -100,8 +121,11 @@ static enum hrtimer_restart etm_wait_retry(struct hrtimer *timer)
 		if (!event || event == first)
 			break;
 
-		if (etm_perf_retry(event) != -EBUSY) {
+		ret = etm_perf_retry(event, U64_MAX);
+		if (ret != -EBUSY) {
 			etm_wait_del(event);
+			if (ret == -EAGAIN)
+				etm_wait_stall(event);
 			continue;
 		}
 
@@ -150,6 +174,7 @@ void __init etm_wait_init(void)
 
 		INIT_LIST_HEAD(&waiters->untraced);
 		INIT_LIST_HEAD(&waiters->busy);
+		INIT_LIST_HEAD(&waiters->stalled);
 		hrtimer_setup(&waiters->timer, etm_wait_retry, CLOCK_MONOTONIC,
 			      HRTIMER_MODE_REL_PINNED_HARD);
 	}

@@ -9,13 +9,21 @@
 
 #include <linux/math64.h>
 #include <linux/minmax.h>
+#include <linux/sizes.h>
 
 #include "coresight-etm-perf.h"
 
 /* The burst to allow for: twice the average of a 2 GHz core */
 #define TMC_STREAM_PEAK_BYTES_PER_US	512
-/* Limits the size of one copy, which is made with interrupts disabled */
+#define TMC_STREAM_FIRST_US		1000
 #define TMC_STREAM_MAX_ADAPTIVE_US	10000
+
+/*
+ * A copy is made with interrupts disabled. So however large a buffer is, plan for
+ * the usual trace as if it had the first size, and for a burst as if the second.
+ */
+#define TMC_STREAM_MAX_PACED_SIZE	SZ_512K
+#define TMC_STREAM_MAX_BURST_SIZE	SZ_2M
 
 /*
  * How fast the sources could fill a buffer, in bytes a microsecond. Idle CPUs

@@ -72,17 +72,18 @@ static struct tmc_stream *tmc_stream_alloc(struct tmc_drvdata *drvdata,
 
 	INIT_LIST_HEAD(&stream->node);
 	INIT_LIST_HEAD(&stream->members);
-	stream->paced_us = TMC_STREAM_MAX_ADAPTIVE_US;
+	stream->paced_us = TMC_STREAM_FIRST_US;
 	return stream;
 }
 
 static struct tmc_stream *tmc_stream_find(struct tmc_drvdata *drvdata,
-					  int owner, u32 fixed_us)
+					  int owner, u32 fixed_us, bool lossless)
 {
 	struct tmc_stream *stream;
 
 	list_for_each_entry(stream, &drvdata->streams, node) {
-		if (stream->owner == owner && stream->fixed_us == fixed_us)
+		if (stream->owner == owner && stream->fixed_us == fixed_us &&
+		    stream->lossless == lossless)
 			return stream;
 	}
 
@@ -106,12 +107,20 @@ struct etr_buf *tmc_stream_get(struct tmc_drvdata *drvdata,
 			       struct perf_event *event, int nr_pages)
 {
 	u32 fixed_us = ATTR_CFG_GET_FLD(&event->attr, stream_period);
+	bool lossless = event->attr.lossless;
 	bool per_cpu = event->cpu != -1;
 	struct tmc_stream *stream;
 
+	/*
+	 * Only half of the ring is sure to be free. A CPU may copy one buffer to it
+	 * at a swap, and then the other as it leaves to wait for room.
+	 */
+	if (lossless)
+		nr_pages /= 2;
+
 	guard(mutex)(&drvdata->idr_mutex);
 
-	stream = per_cpu ? tmc_stream_find(drvdata, ring->pid, fixed_us) : NULL;
+	stream = per_cpu ? tmc_stream_find(drvdata, ring->pid, fixed_us, lossless) : NULL;
 	if (!stream) {
 		stream = tmc_stream_alloc(drvdata, nr_pages,
 					  per_cpu ? cpu_to_node(event->cpu) : NUMA_NO_NODE);
@@ -120,9 +129,11 @@ struct etr_buf *tmc_stream_get(struct tmc_drvdata *drvdata,
 
 		stream->owner = ring->pid;
 		stream->fixed_us = fixed_us;
+		stream->lossless = lossless;
 		if (per_cpu)
 			list_add(&stream->node, &drvdata->streams);
-	} else if (!tmc_etr_ring_may_pin(DIV_ROUND_UP(nr_pages, 2), stream->bufs[0].etr_buf)) {
+	} else if (!tmc_etr_ring_may_pin(DIV_ROUND_UP(nr_pages, 2), stream->bufs[0].etr_buf) ||
+		   (lossless && stream->bufs[0].etr_buf->size >> PAGE_SHIFT > nr_pages / 2)) {
 		return ERR_PTR(-ENOMEM);
 	}
 

@@ -18,18 +18,22 @@
  * workload is missed. A source starts again with a synchronization sequence,
  * so each AUX record decodes by itself.
  *
- * A member that has interrupts disabled may be waiting for one that is in the
- * round, as in stop_machine(). The wait therefore times out, and the members
- * carry on in the same buffer and try again.
+ * If its event follows a task and excludes the kernel, a member returns from its
+ * timer at once, and the task waits on its way back to user space. If the task
+ * sleeps there, the CPU leaves the session like any other whose task has gone.
+ * The last member to come or to leave changes buffers, and wakes those tasks.
+ *
+ * Other members have to spin. One that has interrupts disabled may be waiting
+ * for one that is in the round, as in stop_machine(). The spin therefore times
+ * out, and the members carry on in the same buffer and try again.
  *
  * A CPU that traces only user space rests while it is idle: it holds its source
  * and leaves the session. One that traces the kernel has to stay, since an
  * interrupt could come during a swap. It rests only while it is powered down,
  * when it would be too slow to come to a round.
  *
- * drvdata->spinlock protects the session and the ETR's registers. Members
- * neither wait for a round nor copy with it held, but a restart may wait under
- * it for the copy of a CPU that has just left.
+ * drvdata->spinlock protects the session and the ETR's registers. No CPU waits
+ * for another, or copies, with it held.
  */
 
 #include <linux/cleanup.h>
@@ -40,6 +44,7 @@
 #include <linux/minmax.h>
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
+#include <linux/perf_stall.h>
 #include <linux/sched.h>
 #include <linux/smp.h>
 
@@ -64,6 +69,8 @@
  *		itself uses this, with interrupts disabled.
  * @resting:	The CPU is out of the session until it has work again.
  * @idle:	The CPU is in the session, and counted in its @nr_idle.
+ * @in_round:	Its source is held for @round, which may be over.
+ * @round:	The last round that it came to.
  * @ring:	The AUX ring's pages, and its session.
  * @handle:	The event's open AUX transaction.
  * @event:	The event, which @handle forgets when it is closed.
@@ -78,6 +85,8 @@ struct tmc_stream_member {
 	struct tmc_drvdata		*drvdata;
 	bool				resting;
 	bool				idle;
+	bool				in_round;
+	unsigned int			round;
 	struct etr_perf_buffer		*ring;
 	struct perf_output_handle	*handle;
 	struct perf_event		*event;
@@ -89,20 +98,48 @@ struct tmc_stream_member {
 
 static DEFINE_PER_CPU(struct tmc_stream_member, tmc_stream_member);
 
+static size_t tmc_stream_paced_size(struct tmc_stream *stream)
+{
+	return min_t(size_t, stream->bufs[0].etr_buf->size, TMC_STREAM_MAX_PACED_SIZE);
+}
+
+static u32 tmc_stream_choose_period(struct tmc_stream *stream)
+{
+	size_t size = min_t(size_t, stream->bufs[0].etr_buf->size, TMC_STREAM_MAX_BURST_SIZE);
+
+	/* It has a promise to keep, whatever the user chose and however late the timer is */
+	if (stream->lossless)
+		return tmc_stream_period(stream->fixed_us ?: stream->paced_us, size - size / 4,
+					 stream->load);
+
+	return stream->fixed_us ?: tmc_stream_period(stream->paced_us, size, stream->load);
+}
+
+/* Under drvdata->spinlock: could one more CPU fill a buffer within the shortest period? */
+bool tmc_stream_is_crowded(struct tmc_stream *stream)
+{
+	return stream->nr_members &&
+	       (size_t)tmc_stream_load(stream->nr_members + 1, 0) * ETM_STREAM_PERIOD_MIN_US >
+	       stream->bufs[0].etr_buf->size;
+}
+
 /* Start a period. */
 static void tmc_stream_plan(struct tmc_stream *stream)
 {
-	size_t size = stream->bufs[0].etr_buf->size;
 	ktime_t now = ktime_get();
 
 	stream->load = tmc_stream_load(stream->nr_members, stream->nr_idle);
-	stream->period_us = stream->fixed_us ?:
-			    tmc_stream_period(stream->paced_us, size, stream->load);
+	stream->period_us = tmc_stream_choose_period(stream);
 	if (stream->failed)
 		stream->period_us = TMC_STREAM_RETRY_US;
 	stream->wait_us = TMC_STREAM_MIN_WAIT_US;
 	stream->started = now;
 	stream->deadline = ktime_add_us(now, stream->period_us);
+}
+
+static size_t tmc_stream_level(struct tmc_drvdata *drvdata)
+{
+	return (size_t)readl_relaxed(drvdata->base + TMC_CBUFLEVEL) * 4;
 }
 
 /* Stop capturing. The buffer is the caller's until it clears ->draining. */
@@ -119,6 +156,7 @@ static struct tmc_stream_buf *tmc_stream_stop(struct tmc_drvdata *drvdata)
 	CS_UNLOCK(drvdata->base);
 	/* If the restart failed, the pointers are still the other buffer's */
 	if (readl_relaxed(drvdata->base + TMC_CTL) & TMC_CTL_CAPT_EN) {
+		size_t level = tmc_stream_level(drvdata);
 		u32 status;
 
 		/* The formatter may have been stopped early, by a trigger */
@@ -131,6 +169,10 @@ static struct tmc_stream_buf *tmc_stream_stop(struct tmc_drvdata *drvdata)
 		else
 			lost = true;
 
+		/* A flush adds a little. It is no use in scatter-gather mode, for one. */
+		if (etr_buf->len)
+			stream->has_level = level && etr_buf->len - level < SZ_4K;
+
 		/* Or a memory error, or a pointer that is not in the buffer */
 		lost |= etr_buf->full || (status & TMC_STS_MEMERR) ||
 			(!etr_buf->len && tmc_read_rrp(drvdata) != tmc_read_rwp(drvdata));
@@ -140,24 +182,40 @@ static struct tmc_stream_buf *tmc_stream_stop(struct tmc_drvdata *drvdata)
 	if (etr_buf->full)
 		atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_WRAPS]);
 
+	stream->paced_us = tmc_stream_pace(stream->paced_us,
+					   ktime_us_delta(ktime_get(), stream->started),
+					   etr_buf->len, tmc_stream_paced_size(stream));
+
 	buf->after_gap = lost || stream->gap;
 	buf->draining = true;
 	stream->gap = false;
 	return buf;
 }
 
-/* Capture into the other buffer, or set ->failed. */
+/*
+ * Members finish their copy before the next round, but a CPU that has left may
+ * still be at it. Pairs with the release in tmc_stream_drain().
+ */
+static bool tmc_stream_is_free(struct tmc_stream *stream, unsigned int index)
+{
+	return !smp_load_acquire(&stream->bufs[index].draining);
+}
+
+/* Under drvdata->spinlock: whether a CPU has to wait before it can join. */
+bool tmc_stream_lacks_buffer(struct tmc_stream *stream)
+{
+	return !tmc_stream_is_free(stream, 0) && !tmc_stream_is_free(stream, 1);
+}
+
+/* Capture into a free buffer, which the caller knows there is, or set ->failed. */
 static void tmc_stream_restart(struct tmc_drvdata *drvdata)
 {
 	struct tmc_stream *stream = drvdata->stream;
-	struct tmc_stream_buf *buf = &stream->bufs[stream->active ^= 1];
+	struct tmc_stream_buf *buf;
 
-	/*
-	 * Members finish their copy before the next round, but a CPU that has
-	 * left may still be at it. It has interrupts disabled and needs no
-	 * lock. Pairs with the release in tmc_stream_drain().
-	 */
-	smp_cond_load_acquire(&buf->draining, !VAL);
+	if (tmc_stream_is_free(stream, !stream->active))
+		WRITE_ONCE(stream->active, !stream->active);
+	buf = &stream->bufs[stream->active];
 
 	/* tmc_shutdown() has turned the ETR off for good */
 	if (!drvdata->etr_buf) {
@@ -247,8 +305,9 @@ static unsigned long tmc_stream_drain(struct tmc_drvdata *drvdata,
 
 	tmc_recycle_etr_buf(buf->etr_buf);
 
-	/* Done reading before the ETR writes: see tmc_stream_restart() */
+	/* Done reading before the ETR writes: see tmc_stream_is_free() */
 	smp_store_release(&buf->draining, false);
+	perf_stall_wake();
 
 	/* Some of it may have been other CPUs', whose rings are still there */
 	if (lost) {
@@ -259,13 +318,19 @@ static unsigned long tmc_stream_drain(struct tmc_drvdata *drvdata,
 	return size;
 }
 
-/* Keep to one ring while it has room, so that the trace stays in order. */
-static struct tmc_stream_member *tmc_stream_pick_ring(struct tmc_stream *stream,
+/*
+ * Keep to one ring while it has room, so that the trace stays in order. Another
+ * CPU can be given the copy only if it is spinning.
+ */
+static struct tmc_stream_member *tmc_stream_pick_ring(struct tmc_stream_member *self,
 						      unsigned long len)
 {
+	struct tmc_stream *stream = self->ring->stream;
 	struct tmc_stream_member *member, *best = NULL;
 
 	list_for_each_entry(member, &stream->members, node) {
+		if (member != self && etm_perf_may_stall(member->event))
+			continue;
 		if (!best || member->room > best->room)
 			best = member;
 		if (best->room >= len)
@@ -276,110 +341,101 @@ static struct tmc_stream_member *tmc_stream_pick_ring(struct tmc_stream *stream,
 	return best;
 }
 
-static void tmc_stream_end_round(struct tmc_drvdata *drvdata)
+static void tmc_stream_swap(struct tmc_stream_member *member)
+{
+	struct tmc_drvdata *drvdata = member->drvdata;
+	struct tmc_stream *stream = drvdata->stream;
+	struct tmc_stream_buf *buf = tmc_stream_stop(drvdata);
+
+	tmc_stream_restart(drvdata);
+	tmc_stream_pick_ring(member, buf->etr_buf->len)->to_drain = buf;
+	tmc_stream_plan(stream);
+	atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_SWAPS]);
+}
+
+/* Let whatever is holding up the missing member run, and for most of the time. */
+static void tmc_stream_put_off(struct tmc_drvdata *drvdata)
 {
 	struct tmc_stream *stream = drvdata->stream;
 
-	if (stream->nr_waiting == stream->nr_members) {
-		struct tmc_stream_buf *buf = tmc_stream_stop(drvdata);
+	stream->deadline = ktime_add_us(ktime_get(), 2 * stream->wait_us);
+	stream->wait_us = min(2 * stream->wait_us, TMC_STREAM_MAX_WAIT_US);
+	atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_TIMEOUTS]);
+}
 
-		tmc_stream_restart(drvdata);
-		tmc_stream_pick_ring(stream, buf->etr_buf->len)->to_drain = buf;
-		stream->paced_us = tmc_stream_pace(stream->paced_us,
-						   ktime_us_delta(ktime_get(), stream->started),
-						   buf->etr_buf->len, buf->etr_buf->size);
-		tmc_stream_plan(stream);
-		atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_SWAPS]);
-	} else {
-		/* Let whatever is holding up the missing member run */
-		stream->deadline = ktime_add_us(ktime_get(),
-						min(stream->wait_us, stream->period_us / 4));
-		stream->wait_us = min(2 * stream->wait_us, TMC_STREAM_MAX_WAIT_US);
-		atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_TIMEOUTS]);
+/* Count this CPU in, with its source held, unless the others gave up waiting for it. */
+static void tmc_stream_arrive(struct tmc_stream_member *member)
+{
+	struct tmc_stream *stream = member->ring->stream;
+
+	etm_perf_hold_source();
+	member->in_round = true;
+
+	guard(raw_spinlock)(&member->drvdata->spinlock);
+	if (ktime_before(ktime_get(), stream->deadline)) {
+		member->round = stream->round - 1;
+		return;
 	}
+
+	member->round = stream->round;
+	member->room = member->handle->size;
+	WRITE_ONCE(stream->nr_waiting, stream->nr_waiting + 1);
+}
+
+/* This takes no lock, and so only says when to look again with it. */
+static bool tmc_stream_must_wait(struct tmc_stream_member *member)
+{
+	struct tmc_stream *stream = member->ring->stream;
+
+	return READ_ONCE(stream->round) == member->round &&
+	       (READ_ONCE(stream->nr_waiting) < READ_ONCE(stream->nr_members) ||
+		!tmc_stream_is_free(stream, !READ_ONCE(stream->active)));
+}
+
+/*
+ * A round is ended by whichever member first sees that all have come, or that
+ * time is up. Returns true if this CPU's round is over.
+ */
+static bool tmc_stream_end_round(struct tmc_stream_member *member, bool give_up)
+{
+	struct tmc_stream *stream = member->ring->stream;
+
+	guard(raw_spinlock)(&member->drvdata->spinlock);
+	if (stream->round != member->round)
+		return true;
+
+	if (!tmc_stream_must_wait(member))
+		tmc_stream_swap(member);
+	else if (give_up)
+		tmc_stream_put_off(member->drvdata);
+	else
+		return false;
 
 	WRITE_ONCE(stream->nr_waiting, 0);
 	WRITE_ONCE(stream->round, stream->round + 1);
+	perf_stall_wake();
+	return true;
 }
 
-/*
- * Take part in a round, with this CPU's source held. It is ended by whichever
- * member first sees that all have come, or that time is up. Returns the next
- * deadline.
- */
-static ktime_t tmc_stream_meet(struct tmc_stream_member *member)
+static void tmc_stream_spin(struct tmc_stream_member *member)
 {
-	struct tmc_drvdata *drvdata = member->drvdata;
-	struct tmc_stream *stream = member->ring->stream;
-	unsigned int round;
-	ktime_t give_up;
+	ktime_t give_up = ktime_add_us(ktime_get(), READ_ONCE(member->ring->stream->wait_us));
 
-	scoped_guard(raw_spinlock, &drvdata->spinlock) {
-		ktime_t now = ktime_get();
-
-		/* The others gave up waiting for this CPU */
-		if (ktime_before(now, stream->deadline))
-			return stream->deadline;
-
-		round = stream->round;
-		give_up = ktime_add_us(now, stream->wait_us);
-		member->room = member->handle->size;
-		WRITE_ONCE(stream->nr_waiting, stream->nr_waiting + 1);
-	}
-
-	/* These reads only say when to look again under the lock */
-	while (READ_ONCE(stream->round) == round &&
-	       READ_ONCE(stream->nr_waiting) < READ_ONCE(stream->nr_members) &&
-	       ktime_before(ktime_get(), give_up))
+	while (tmc_stream_must_wait(member) && ktime_before(ktime_get(), give_up))
 		cpu_relax();
 
-	guard(raw_spinlock)(&drvdata->spinlock);
-	if (stream->round == round)
-		tmc_stream_end_round(drvdata);
-
-	return stream->deadline;
+	tmc_stream_end_round(member, true);
 }
 
-/*
- * How long to leave the timer quiet, so that the workload runs however slow the
- * kernel is: getting out of the interrupt takes no longer than getting here.
- * The estimate rises slowly, so that one late arrival does not cause a wrap.
- */
-static ktime_t tmc_stream_respite(struct tmc_stream_member *member)
+/* Trace again after a round, and copy if it falls to this CPU. */
+static void tmc_stream_resume(struct tmc_stream_member *member)
 {
-	ktime_t late = ktime_sub(ktime_get(), hrtimer_get_expires(&member->timer));
-
-	member->latency = max(min(late, member->latency + (member->latency >> 3)),
-			      us_to_ktime(ETM_STREAM_PERIOD_MIN_US / 2));
-	return member->latency;
-}
-
-static void tmc_stream_tick(struct irq_work *work)
-{
-	struct tmc_stream_member *member = this_cpu_ptr(&tmc_stream_member);
+	struct tmc_stream_buf *buf = member->to_drain;
 	struct perf_event *event = member->event;
-	struct tmc_stream_buf *buf;
-	ktime_t next, respite;
-	int err;
+	int err = etm_perf_release_source(event);
+	ktime_t next;
 
-	/* The event may have started on an idle CPU, with no switch to say so */
-	if (member->drvdata && (event->attach_state & PERF_ATTACH_SCHED_CB))
-		tmc_stream_set_cpu_state(is_idle_task(current) ? CORESIGHT_CPU_IDLE :
-								 CORESIGHT_CPU_BUSY);
-
-	/* It may have left since, or the timer was that of a dying CPU */
-	if (!member->drvdata || member->resting)
-		return;
-
-	respite = tmc_stream_respite(member);
-	if (!tmc_stream_commit(member, 0))
-		goto stop;
-
-	etm_perf_hold_source();
-	next = tmc_stream_meet(member);
-	err = etm_perf_release_source(event);
-
-	buf = member->to_drain;
+	member->in_round = false;
 	member->to_drain = NULL;
 	if (buf && !tmc_stream_commit(member, tmc_stream_drain(member->drvdata, member, buf)))
 		goto stop;
@@ -391,7 +447,14 @@ static void tmc_stream_tick(struct irq_work *work)
 			goto stop;
 	}
 
-	next = max(next, ktime_add(ktime_get(), respite));
+	if (etm_perf_should_yield(event)) {
+		etm_perf_restart(event);
+		return;
+	}
+
+	scoped_guard(raw_spinlock, &member->drvdata->spinlock)
+		next = member->ring->stream->deadline;
+	next = max(next, ktime_add(ktime_get(), member->latency));
 	hrtimer_start(&member->timer, next, HRTIMER_MODE_ABS_PINNED_HARD);
 	return;
 
@@ -400,8 +463,100 @@ stop:
 	event->pmu->stop(event, PERF_EF_UPDATE);
 }
 
+/**
+ * tmc_stream_stall() - Say whether this CPU's task is waiting for a round.
+ * @give_up: It has waited too long.
+ *
+ * Context: Interrupts are disabled, and the CPU has a streaming event.
+ */
+bool tmc_stream_stall(bool give_up)
+{
+	struct tmc_stream_member *member = this_cpu_ptr(&tmc_stream_member);
+
+	if (!member->in_round)
+		return false;
+	if (!tmc_stream_end_round(member, give_up))
+		return true;
+
+	tmc_stream_resume(member);
+	return false;
+}
+
+/*
+ * How long to leave the timer quiet, so that the workload runs however slow the
+ * kernel is: getting out of the interrupt takes no longer than getting here.
+ * The estimate rises slowly, so that one late arrival does not cause a wrap.
+ */
+static void tmc_stream_measure_latency(struct tmc_stream_member *member)
+{
+	ktime_t late = ktime_sub(ktime_get(), hrtimer_get_expires(&member->timer));
+
+	member->latency = max(min(late, member->latency + (member->latency >> 3)),
+			      us_to_ktime(ETM_STREAM_PERIOD_MIN_US / 2));
+}
+
+static void tmc_stream_tick(struct irq_work *work)
+{
+	struct tmc_stream_member *member = this_cpu_ptr(&tmc_stream_member);
+	struct perf_event *event = member->event;
+
+	/* The event may have started on an idle CPU, with no switch to say so */
+	if (member->drvdata && (event->attach_state & PERF_ATTACH_SCHED_CB))
+		tmc_stream_set_cpu_state(is_idle_task(current) ? CORESIGHT_CPU_IDLE :
+								 CORESIGHT_CPU_BUSY);
+
+	/* It may have left since, or the timer was that of a dying CPU */
+	if (!member->drvdata || member->resting)
+		return;
+
+	tmc_stream_measure_latency(member);
+	if (!member->in_round) {
+		if (!tmc_stream_commit(member, 0)) {
+			event->pmu->stop(event, PERF_EF_UPDATE);
+			return;
+		}
+		tmc_stream_arrive(member);
+	}
+
+	if (!etm_perf_may_stall(event))
+		tmc_stream_spin(member);
+	if (!tmc_stream_stall(false))
+		return;
+
+	/* The task may be in the kernel for long, and this the last member left */
+	perf_stall_request(event);
+	hrtimer_start(&member->timer, ktime_add_us(ktime_get() + member->latency,
+						   TMC_STREAM_MIN_WAIT_US),
+		      HRTIMER_MODE_ABS_PINNED_HARD);
+}
+
 static DEFINE_PER_CPU(struct irq_work, tmc_stream_work) =
 	IRQ_WORK_INIT_HARD(tmc_stream_tick);
+
+/* Move the deadline if the buffer is nearly empty. Returns true if no round is due. */
+static bool tmc_stream_postpone(struct tmc_stream_member *member)
+{
+	struct tmc_stream *stream = member->ring->stream;
+	ktime_t now = ktime_get();
+
+	guard(raw_spinlock)(&member->drvdata->spinlock);
+
+	if (!ktime_before(now, stream->deadline)) {
+		if (stream->nr_waiting || stream->fixed_us || stream->failed ||
+		    !stream->has_level ||
+		    ktime_us_delta(now, stream->started) >= TMC_STREAM_MAX_ADAPTIVE_US ||
+		    tmc_stream_level(member->drvdata) >= tmc_stream_paced_size(stream) / 8)
+			return false;
+
+		/* The other seven eighths have to last */
+		stream->load = tmc_stream_load(stream->nr_members, stream->nr_idle);
+		stream->period_us = tmc_stream_choose_period(stream);
+		stream->deadline = ktime_add_us(now, stream->period_us - stream->period_us / 8);
+	}
+
+	hrtimer_set_expires(&member->timer, max(stream->deadline, now + member->latency));
+	return true;
+}
 
 /*
  * A round can outlast other timers. If it ran here, hrtimer_interrupt() could
@@ -409,6 +564,13 @@ static DEFINE_PER_CPU(struct irq_work, tmc_stream_work) =
  */
 static enum hrtimer_restart tmc_stream_expired(struct hrtimer *timer)
 {
+	struct tmc_stream_member *member = this_cpu_ptr(&tmc_stream_member);
+
+	/* Not for the timer of a dying CPU, which that may be cancelling under the lock */
+	if (timer == &member->timer && !member->resting && !member->in_round &&
+	    tmc_stream_postpone(member))
+		return HRTIMER_RESTART;
+
 	irq_work_queue(this_cpu_ptr(&tmc_stream_work));
 	return HRTIMER_NORESTART;
 }
@@ -441,7 +603,8 @@ static void tmc_stream_hasten(struct tmc_stream *stream)
 	u32 load = tmc_stream_load(stream->nr_members, stream->nr_idle);
 	struct tmc_stream_member *member;
 
-	if (stream->fixed_us || load <= stream->load || left_us < ETM_STREAM_PERIOD_MIN_US)
+	if ((stream->fixed_us && !stream->lossless) || load <= stream->load ||
+	    left_us < ETM_STREAM_PERIOD_MIN_US)
 		return;
 
 	stream->deadline = ktime_add_us(now, tmc_stream_remainder(left_us, stream->load, load));
@@ -517,25 +680,35 @@ void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
  * step under the lock. Otherwise two CPUs could each leave the trace to the
  * other. Returns the buffer to drain if it was the last.
  */
-static struct tmc_stream_buf *tmc_stream_leave(struct tmc_stream_member *member)
+static struct tmc_stream_buf *tmc_stream_leave(struct tmc_stream_member *member, bool cancel)
 {
 	struct tmc_drvdata *drvdata = member->drvdata;
 	struct tmc_stream *stream = drvdata->stream;
+	bool in_round = member->in_round && member->round == stream->round;
 
 	lockdep_assert_held(&drvdata->spinlock);
 
+	/* Hotplug may have moved the timer, but then its callback takes no lock */
+	if (cancel)
+		hrtimer_cancel(&member->timer);
 	if (member->resting)
 		return NULL;
 
-	/* Hotplug may have moved the timer, but its callback takes no lock */
-	hrtimer_cancel(&member->timer);
 	list_del(&member->node);
 	stream->nr_idle -= member->idle;
 	member->idle = false;
+	if (in_round)
+		WRITE_ONCE(stream->nr_waiting, stream->nr_waiting - 1);
+	member->in_round = false;
 	WRITE_ONCE(stream->nr_members, stream->nr_members - 1);
 
-	/* Otherwise its source is idle, so its trace is on the way without a flush */
-	return stream->nr_members ? NULL : tmc_stream_stop(drvdata);
+	/* Its source is idle, so its trace is on the way without a flush */
+	if (stream->nr_members)
+		return NULL;
+
+	if (in_round)
+		atomic_long_inc(&drvdata->stream_stats[TMC_STREAM_SWAPS]);
+	return tmc_stream_stop(drvdata);
 }
 
 /**
@@ -551,7 +724,7 @@ unsigned long tmc_stream_update_buffer(struct tmc_drvdata *drvdata)
 	struct tmc_stream_buf *buf;
 
 	scoped_guard(raw_spinlock, &drvdata->spinlock)
-		buf = tmc_stream_leave(member);
+		buf = tmc_stream_leave(member, true);
 	member->drvdata = NULL;
 
 	return buf ? tmc_stream_drain(drvdata, member, buf) : 0;
@@ -571,7 +744,7 @@ void tmc_stream_disable(struct tmc_drvdata *drvdata)
 	if (member->drvdata != drvdata)
 		return;
 
-	buf = tmc_stream_leave(member);
+	buf = tmc_stream_leave(member, true);
 	member->drvdata = NULL;
 	if (buf) {
 		drvdata->stream->gap = buf->after_gap || buf->etr_buf->len;
@@ -580,30 +753,50 @@ void tmc_stream_disable(struct tmc_drvdata *drvdata)
 	}
 }
 
-/* Returns false if the event cannot go on. */
-static bool tmc_stream_rest(struct tmc_stream_member *member)
+/*
+ * Returns false if the event cannot go on.
+ *
+ * A CPU that is powering down may have shut its clock event device down, and so
+ * leaves its timer to expire. It also holds a lock that every such CPU needs. So
+ * the last member, which keeps nobody waiting, stays rather than copy.
+ */
+static bool tmc_stream_rest(struct tmc_stream_member *member, bool powering_down)
 {
 	struct tmc_drvdata *drvdata = member->drvdata;
 	struct tmc_stream_buf *buf;
 
+	if (powering_down && READ_ONCE(member->ring->stream->nr_members) == 1)
+		return true;
+
 	/* Holding it also makes it start with a sync, whatever it has missed */
 	etm_perf_hold_source();
 	scoped_guard(raw_spinlock, &drvdata->spinlock)
-		buf = tmc_stream_leave(member);
+		buf = tmc_stream_leave(member, !powering_down);
 	member->resting = true;
 
 	return !buf || tmc_stream_commit(member, tmc_stream_drain(drvdata, member, buf));
 }
 
-static void tmc_stream_wake(struct tmc_stream_member *member, bool idle)
+/* Returns false if the event had to start afresh, so that @member is not its any more. */
+static bool tmc_stream_wake(struct tmc_stream_member *member, bool idle)
 {
-	member->resting = false;
-	member->idle = idle;
-	scoped_guard(raw_spinlock, &member->drvdata->spinlock)
-		tmc_stream_enter(member, false);
+	scoped_guard(raw_spinlock, &member->drvdata->spinlock) {
+		member->resting = tmc_stream_lacks_buffer(member->ring->stream);
+		if (!member->resting) {
+			member->idle = idle;
+			tmc_stream_enter(member, false);
+		}
+	}
+
+	/* That waits for a buffer, and flags a gap if none comes */
+	if (member->resting) {
+		etm_perf_restart(member->event);
+		return false;
+	}
 
 	if (etm_perf_release_source(member->event))
 		perf_aux_output_flag(member->handle, PERF_AUX_FLAG_PARTIAL);
+	return true;
 }
 
 /**
@@ -620,13 +813,14 @@ void tmc_stream_set_cpu_state(enum coresight_cpu_state state)
 	bool idle = state != CORESIGHT_CPU_BUSY;
 
 	if (state == CORESIGHT_CPU_POWERED_DOWN || (idle && event->attr.exclude_kernel)) {
-		if (!member->resting && !tmc_stream_rest(member))
+		if (!member->resting &&
+		    !tmc_stream_rest(member, state == CORESIGHT_CPU_POWERED_DOWN))
 			event->pmu->stop(event, PERF_EF_UPDATE);
 		return;
 	}
 
-	if (member->resting)
-		tmc_stream_wake(member, idle);
+	if (member->resting && !tmc_stream_wake(member, idle))
+		return;
 	if (idle == member->idle)
 		return;
 

@@ -35,9 +35,11 @@ struct tmc_stream_buf {
  * @users:	Number of AUX rings in the session, under drvdata->idr_mutex.
  * @owner:	The ID of the perf session that the events are in.
  * @fixed_us:	The period that the user chose, or 0 to adapt it.
+ * @lossless:	Its events have attr::lossless.
  * @bufs:	The capture buffers.
  * @active:	Index of the buffer that the ETR was last given.
  * @failed:	The ETR did not start on that buffer.
+ * @has_level:	CBUFLEVEL has been seen to say how full the buffer is.
  * @gap:	Trace was lost, and the next buffer to be stopped must say so.
  * @dropping:	The last trace was dropped whole. Not under the lock.
  * @drop_shown:	An empty record has said so, since the last CPU joined. Likewise.
@@ -58,10 +60,12 @@ struct tmc_stream {
 	unsigned int		users;
 	int			owner;
 	u32			fixed_us;
+	bool			lossless;
 
 	struct tmc_stream_buf	bufs[2];
 	unsigned int		active;
 	bool			failed;
+	bool			has_level;
 	bool			gap;
 	bool			dropping;
 	bool			drop_shown;
@@ -88,11 +92,14 @@ struct etr_buf *tmc_stream_get(struct tmc_drvdata *drvdata,
 			       struct etr_perf_buffer *ring,
 			       struct perf_event *event, int nr_pages);
 void tmc_stream_put(struct tmc_drvdata *drvdata, struct tmc_stream *stream);
+bool tmc_stream_lacks_buffer(struct tmc_stream *stream);
+bool tmc_stream_is_crowded(struct tmc_stream *stream);
 void tmc_stream_join(struct tmc_drvdata *drvdata, struct etr_perf_buffer *ring,
 		     struct perf_output_handle *handle);
 unsigned long tmc_stream_update_buffer(struct tmc_drvdata *drvdata);
 void tmc_stream_disable(struct tmc_drvdata *drvdata);
 void tmc_stream_set_cpu_state(enum coresight_cpu_state state);
+bool tmc_stream_stall(bool give_up);
 void tmc_stream_sync(void);
 
 #else
@@ -108,6 +115,16 @@ static inline struct etr_buf *tmc_stream_get(struct tmc_drvdata *drvdata,
 static inline void tmc_stream_put(struct tmc_drvdata *drvdata,
 				  struct tmc_stream *stream)
 {
+}
+
+static inline bool tmc_stream_lacks_buffer(struct tmc_stream *stream)
+{
+	return false;
+}
+
+static inline bool tmc_stream_is_crowded(struct tmc_stream *stream)
+{
+	return false;
 }
 
 static inline void tmc_stream_join(struct tmc_drvdata *drvdata,
@@ -127,6 +144,11 @@ static inline void tmc_stream_disable(struct tmc_drvdata *drvdata)
 
 static inline void tmc_stream_set_cpu_state(enum coresight_cpu_state state)
 {
+}
+
+static inline bool tmc_stream_stall(bool give_up)
+{
+	return false;
 }
 
 #endif /* CONFIG_CORESIGHT_TMC_ETR_STREAM */

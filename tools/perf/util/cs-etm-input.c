@@ -23,6 +23,7 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 
+#include "auxtrace-zstd.h"
 #include "cs-etm-decoder/cs-etm-frames.h"
 #include "cs-etm-gaps.h"
 #include "cs-etm-metadata.h"
@@ -41,6 +42,8 @@ struct buffer {
 	struct list_head list;
 	u64 offset, size, file_offset;
 	u8 *data;
+	/* Not 0 if it is compressed, and is left in the file */
+	u32 packed_size, raw_size;
 	int cpu;
 	pid_t tid;
 	/* The input ends in the middle of it */
@@ -192,7 +195,10 @@ static int emit(struct cs_etm_input *input, struct ring *ring, struct cs_etm_fra
 
 	record->ring = ring->nr;
 	record->per_thread = input->per_thread;
-	record->file_offset = buffer->file_offset + skip;
+	record->file_offset = buffer->file_offset + (buffer->packed_size ? 0 : skip);
+	record->packed_size = buffer->packed_size;
+	record->raw_size = buffer->raw_size;
+	record->raw_skip = skip;
 	if (buffer->data) {
 		record->file_offset = 0;
 		record->data = memdup(buffer->data + skip, record->size);
@@ -351,6 +357,71 @@ static int read_piped_trace(struct cs_etm_input *input, struct buffer *buffer, u
 	return 0;
 }
 
+/*
+ * Returns bytes of the data section, or NULL with a message. If they had to be
+ * read, @copy is set for the caller to free.
+ */
+static u8 *get_bytes(struct perf_session *session, u64 offset, size_t size, u8 **copy)
+{
+	if (session->one_mmap && offset >= session->one_mmap_offset)
+		return session->one_mmap_addr + (offset - session->one_mmap_offset);
+
+	*copy = malloc(size);
+	if (*copy && preadn(perf_data__fd(session->data), *copy, size, offset) == (ssize_t)size)
+		return *copy;
+
+	pr_err("CS ETM Trace: Cannot read the trace at offset %#llx: %m\n", (__u64)offset);
+	zfree(copy);
+	return NULL;
+}
+
+/* Returns NULL with a message. */
+static u8 *unpack(const struct auxtrace_zstd *packed, u64 skip, size_t size)
+{
+	u8 *trace = malloc(size);
+	int err = trace ? auxtrace_zstd__unpack(packed, skip, trace, size) : -ENOMEM;
+
+	if (!err)
+		return trace;
+
+	errno = -err;
+	pr_err("CS ETM Trace: Cannot decompress the trace: %m\n");
+	free(trace);
+	return NULL;
+}
+
+/* Give @buffer the size of its trace. In a file, that is decompressed when it is needed. */
+static int open_packed(struct cs_etm_input *input, struct buffer *buffer, u32 raw_size)
+{
+	struct auxtrace_zstd packed = {
+		.data = buffer->data,
+		.size = min_t(u64, buffer->size, UINT_MAX),
+		.raw_size = raw_size,
+	};
+	u8 *copy = NULL;
+
+	if (!packed.size)
+		return 0;
+
+	if (!packed.data)
+		packed.data = get_bytes(input->session, buffer->file_offset, packed.size, &copy);
+	buffer->size = packed.data ? auxtrace_zstd__available(&packed) : 0;
+	buffer->cut |= buffer->size < raw_size;
+	free(copy);
+
+	if (!buffer->data) {
+		buffer->packed_size = packed.size;
+		buffer->raw_size = raw_size;
+		return packed.data ? 0 : -EIO;
+	}
+
+	buffer->data = unpack(&packed, 0, buffer->size);
+	free(packed.data);
+	if (!buffer->data)
+		buffer->size = 0;
+	return buffer->data ? 0 : -EIO;
+}
+
 /* @offset is that of the record in a file. */
 static int add_buffer(struct cs_etm_input *input, const struct perf_record_auxtrace *event,
 		      u64 offset)
@@ -391,6 +462,9 @@ static int add_buffer(struct cs_etm_input *input, const struct perf_record_auxtr
 				     header->data_offset + header->data_size - buffer->file_offset);
 		buffer->cut = buffer->size < event->size;
 	}
+
+	if (!err && event->raw_size)
+		err = open_packed(input, buffer, event->raw_size);
 
 	if (buffer->cut && perf_data__is_pipe(input->session->data)) {
 		pr_err("CS ETM Trace: The input ends in the middle of a trace buffer\n");
@@ -535,22 +609,21 @@ int cs_etm_input__finish(struct cs_etm_input *input)
 /* Returns NULL, with a message, if the file cannot be read. */
 const u8 *cs_etm_fragment__get_data(struct cs_etm_fragment *fragment, struct perf_session *session)
 {
+	struct auxtrace_zstd packed = { NULL, fragment->packed_size, fragment->raw_size };
+	u8 *copy = NULL;
+
 	if (fragment->data)
 		return fragment->data;
 
 	/* The input has checked that the fragment lies within the data section */
-	if (session->one_mmap && fragment->file_offset >= session->one_mmap_offset)
-		return session->one_mmap_addr + (fragment->file_offset - session->one_mmap_offset);
+	if (!packed.size)
+		return get_bytes(session, fragment->file_offset, fragment->size, &fragment->data);
 
-	fragment->data = malloc(fragment->size);
-	if (fragment->data && preadn(perf_data__fd(session->data), fragment->data, fragment->size,
-				     fragment->file_offset) == (ssize_t)fragment->size)
-		return fragment->data;
-
-	pr_err("CS ETM Trace: Cannot read the trace at offset %#llx: %m\n",
-	       (__u64)fragment->file_offset);
-	zfree(&fragment->data);
-	return NULL;
+	packed.data = get_bytes(session, fragment->file_offset, packed.size, &copy);
+	if (packed.data)
+		fragment->data = unpack(&packed, fragment->raw_skip, fragment->size);
+	free(copy);
+	return fragment->data;
 }
 
 void cs_etm_fragment__put_data(struct cs_etm_fragment *fragment)

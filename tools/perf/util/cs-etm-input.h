@@ -24,6 +24,9 @@ union perf_event;
  * @since: The same for the record before it in the ring, or 0.
  * @started: The first time after that at which tracing started on @cpu, or 0.
  * @snapshot: What came before it was meant to go.
+ * @packed_size: If not 0, @file_offset is that of so many bytes of compressed trace.
+ * @raw_size: The size of that trace.
+ * @raw_skip: Where in it this starts.
  * @job: Set while workers have been asked to split it.
  */
 struct cs_etm_fragment {
@@ -33,6 +36,7 @@ struct cs_etm_fragment {
 	u64 size;
 	u64 file_offset;
 	u8 *data;
+	u32 packed_size, raw_size, raw_skip;
 	struct cs_etm_job *job;
 	int cpu;
 	pid_t pid, tid;

@@ -102,7 +102,7 @@ static struct cs_etm_dropped read_dropped(struct evsel *evsel)
 	return dropped;
 }
 
-static void print_slow_reader(const struct cs_etm_dropped *dropped)
+static void print_slow_reader(const struct cs_etm_dropped *dropped, const struct record_opts *opts)
 {
 	if (dropped->bytes >= 1024)
 		pr_warning("cs_etm: At least %llu KiB of trace was dropped", dropped->bytes / 1024);
@@ -110,6 +110,8 @@ static void print_slow_reader(const struct cs_etm_dropped *dropped)
 		pr_warning("cs_etm: Trace was dropped");
 
 	pr_warning(" because perf did not read it in time. Write to faster storage (-o), raise perf's priority (-r), or trace less (--filter).\n");
+	if (!opts->lossless && !target__has_cpu(&opts->target))
+		pr_warning("cs_etm: With --lossless, the tasks wait for perf.\n");
 }
 
 void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
@@ -139,7 +141,7 @@ void cs_etm_loss__print(const struct cs_etm_loss *loss, struct evsel *evsel,
 	if (dropped.records ||
 	    (dropped.bytes &&
 	     (loss->partial || (!wrapped && loss->nothing_kept > loss->truncated)))) {
-		print_slow_reader(&dropped);
+		print_slow_reader(&dropped, opts);
 		return;
 	}
 

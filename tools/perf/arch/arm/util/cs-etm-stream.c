@@ -15,6 +15,7 @@
 #include <api/fs/fs.h>
 #include <internal/lib.h>
 
+#include "../../../util/auxtrace-ring.h"
 #include "../../../util/config.h"
 #include "../../../util/debug.h"
 #include "../../../util/evsel.h"
@@ -120,11 +121,11 @@ const char *cs_etm_stream_obstacle(struct evsel *evsel, const struct cs_etm_plan
 }
 
 /*
- * Call once the size of the AUX area is settled. The kernel makes these checks
+ * Call before the AUX area gets its default size. The kernel makes these checks
  * too, but can only answer with an errno.
  */
 int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
-			  const struct record_opts *opts)
+			  struct record_opts *opts)
 {
 	const char *obstacle = cs_etm_stream_obstacle(evsel, plan, opts);
 	const char *configured = perf_config_get("cs-etm.stream");
@@ -135,6 +136,14 @@ int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
 			pr_debug("cs_etm: Not streaming: %s\n", obstacle);
 		else
 			evsel__set_config_if_unset(evsel, "stream", 1);
+	}
+
+	if (opts->lossless && !obstacle)
+		evsel__set_config_if_unset(evsel, "stream", 1);
+
+	if (opts->lossless && !cs_etm_streams(evsel)) {
+		pr_err("cs_etm: Cannot use --lossless: %s\n", obstacle ?: "it needs stream=1");
+		return -EINVAL;
 	}
 
 	if (!cs_etm_streams(evsel))
@@ -154,9 +163,14 @@ int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
 		return -EINVAL;
 	}
 
-	/* A record can take half the area, so the default of half is too late */
-	evsel->core.attr.aux_watermark =
-		min_t(u64, (u64)opts->auxtrace_mmap_pages * page_size / 8, UINT_MAX);
-
+	auxtrace_ring__enlarge_default(evsel->evlist, opts);
 	return 0;
+}
+
+/* A record can take half the area, so the default of half is too late. */
+void cs_etm_stream_set_watermark(struct evsel *evsel, const struct record_opts *opts)
+{
+	if (cs_etm_streams(evsel))
+		evsel->core.attr.aux_watermark =
+			min_t(u64, (u64)opts->auxtrace_mmap_pages * page_size / 8, UINT_MAX);
 }

@@ -12,6 +12,7 @@ bool cs_etm_streams(struct evsel *evsel);
 const char *cs_etm_stream_obstacle(struct evsel *evsel, const struct cs_etm_plan *plan,
 				   const struct record_opts *opts);
 int cs_etm_stream_options(struct evsel *evsel, const struct cs_etm_plan *plan,
-			  const struct record_opts *opts);
+			  struct record_opts *opts);
+void cs_etm_stream_set_watermark(struct evsel *evsel, const struct record_opts *opts);
 
 #endif
