@@ -62,20 +62,16 @@ def kept(recording):
 
 
 def longest_with_interrupts_off(name, ring):
-    """The board's log has no times, so the guest says in it when the workload runs."""
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "log")
-        board.vm(f"""
-            {LOOP} 1
-            perf record -N -B -o /tmp/data -e cs_etm/stream/u -m,{ring} -- sh -c '
-                echo 0 >/sys/devices/system/cpu/cpu4/online
-                {LOOP} {CALLS // 4} 4
-                echo 1 >/sys/devices/system/cpu/cpu4/online'
-        """, "--icount", "--board", name, "--cpus", 5, "--trace", "arm_irqs_off", "--trace",
-            "arm_powerctl_set_cpu_o*", "--qemu-arg=-D", f"--qemu-arg={log}")
-        during = log.read_text().rpartition("set_cpu_off")[2].partition("set_cpu_on")[0]
-    counts = re.findall(r"CPU [0-3]: (\d+) instructions", during)
-    return f"{max(map(int, counts), default=5000) * 2 / 1000:.0f} us"
+    """The board's log has no times, so the guest marks the workload in it by reading DEVID."""
+    mark = "cat /sys/bus/coresight/devices/tmc_etr0/mgmt/devid"
+    stderr = board.vm(f"""
+        {LOOP} 1
+        perf record -N -B -o /tmp/data -e cs_etm/stream/u -m,{ring} -- sh -c '
+            {mark}; {LOOP} {CALLS // 4} 4; {mark}'
+    """, "--icount", "--board", name, "--trace", "arm_irqs_off", "--trace", "coresight_read").stderr
+    log = Path(re.search("Trace points go to (.*)", stderr)[1]).read_text()
+    counts = re.findall(r"(\d+) instructions", log.split("etr0 0xfc8")[-2])
+    return f"{max(map(int, counts)) * 2 / 1000:.0f} us" if counts else "under 10 us"
 
 
 def board_rows(name):

@@ -29,7 +29,7 @@ STALL = f"""
 def test_selftest(vm, name):
     passed, failed, skipped = kselftest.results(
         vm("/opt/selftests/lossless || true", "--board", name, timeout=120).stdout)
-    assert (len(passed), failed, skipped) == (2 * 12, set(), set())
+    assert (len(passed), failed, skipped) == (2 * 14, set(), set())
 
 
 def test_the_freezer_and_the_death_of_perf(record):
@@ -74,6 +74,31 @@ def test_a_reader_that_depends_on_the_task(record):
     assert gaps and calls < CALLS
     assert "gave up waiting 1 time(s)" in recording.log
     assert recording.script("--no-itrace", "--show-stall-events").stdout.count("timed out") == 1
+
+
+def test_all_rings_are_waited_for_again_after_a_time_out(record):
+    """CPU 2's ring is empty at the time-out, so perf has nothing to take from it."""
+    recording = record(f"""
+        echo 300 >{TIMEOUT}
+        record run --lossless -e cs_etm//u -m,256K -- taskset -c 1 sh -c '
+            kill -STOP $PPID; {LOOP} {CALLS // 2}; kill -CONT $PPID; sleep 0.1
+            echo 10000 >{TIMEOUT}
+            (sleep 0.3; kill -CONT $PPID) & kill -STOP $PPID; taskset -c 2 {LOOP} {CALLS}'
+    """, "--icount")["run"]
+    assert CALLS in recording.calls()[0]
+
+
+def test_another_readers_progress_does_not_put_off_the_time_out(vm):
+    """The outer session has a task that keeps its reader busy until the inner one ends."""
+    stderr = vm(f"""
+        echo 300 >{TIMEOUT}
+        timeout 20 perf record -N -B -o /dev/null --lossless -e arm_spe//u -c 4096 -- sh -c '
+            while :; do sleep 0.02; done &
+            perf record -N -B -o /dev/null --lossless -e cs_etm//u -m,256K -- sh -c "
+                kill -STOP \\$PPID; {LOOP} {CALLS}; kill -CONT \\$PPID"
+            kill $!'
+    """, "--icount").stderr
+    assert "gave up waiting" in stderr
 
 
 def test_a_setuid_program_is_not_made_to_wait(vm):

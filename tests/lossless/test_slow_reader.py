@@ -38,6 +38,14 @@ def slow(request, build, tmp_path_factory):
         AS="{NOBODY}" slowly user --lossless -e cs_etm//u -- {LOOP} {CALLS // 4} 4
         slowly forks --lossless {ETM} -- sh -c '
             for cpu in 0 1 2 3; do taskset -c $cpu {LOOP} {CALLS // 4} & done; wait'
+
+        for cpu in 0 1 2 3; do
+            mkfifo /tmp/go$cpu
+            taskset -c $cpu sh -c "read line </tmp/go$cpu; exec {LOOP} {CALLS // 4}" &
+        done
+        slowly turns --lossless {ETM} --per-thread -p $(jobs -p | paste -sd,) -- sh -c '
+            for go in /tmp/go?; do echo >$go; done
+            for task; do while kill -0 $task 2>/dev/null; do sleep 0.01; done; done' - $(jobs -p)
     """, "--icount", "--board", request.param)
 
 
@@ -47,7 +55,7 @@ def test_streaming_alone_loses_calls(slow):
 
 
 @pytest.mark.parametrize("name, threads", [
-    ("one", 1), ("eight", 8), ("per-thread", 1), ("user", 4), ("forks", 4)])
+    ("one", 1), ("eight", 8), ("per-thread", 1), ("user", 4), ("forks", 4), ("turns", 4)])
 def test_every_call_is_kept(slow, name, threads):
     assert_whole(slow[name], CALLS // threads, threads)
     assert waits(slow[name])[0] > 0

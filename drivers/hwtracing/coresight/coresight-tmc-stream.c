@@ -118,9 +118,11 @@ static u32 tmc_stream_choose_period(struct tmc_stream *stream)
 /* Under drvdata->spinlock: could one more CPU fill a buffer within the shortest period? */
 bool tmc_stream_is_crowded(struct tmc_stream *stream)
 {
+	size_t size = stream->bufs[0].etr_buf->size;
+
 	return stream->nr_members &&
 	       (size_t)tmc_stream_load(stream->nr_members + 1, 0) * ETM_STREAM_PERIOD_MIN_US >
-	       stream->bufs[0].etr_buf->size;
+	       size - size / 4;
 }
 
 /* Start a period. */
@@ -169,8 +171,8 @@ static struct tmc_stream_buf *tmc_stream_stop(struct tmc_drvdata *drvdata)
 		else
 			lost = true;
 
-		/* A flush adds a little. It is no use in scatter-gather mode, for one. */
-		if (etr_buf->len)
+		/* It is undefined in scatter-gather mode. A flush adds a little. */
+		if (etr_buf->len && etr_buf->mode != ETR_MODE_ETR_SG)
 			stream->has_level = level && etr_buf->len - level < SZ_4K;
 
 		/* Or a memory error, or a pointer that is not in the buffer */
@@ -604,7 +606,7 @@ static void tmc_stream_hasten(struct tmc_stream *stream)
 	struct tmc_stream_member *member;
 
 	if ((stream->fixed_us && !stream->lossless) || load <= stream->load ||
-	    left_us < ETM_STREAM_PERIOD_MIN_US)
+	    left_us < (stream->lossless ? 1 : ETM_STREAM_PERIOD_MIN_US))
 		return;
 
 	stream->deadline = ktime_add_us(now, tmc_stream_remainder(left_us, stream->load, load));

@@ -52,6 +52,9 @@ FIXTURE_VARIANT(lossless) {
 FIXTURE_VARIANT_ADD(lossless, coresight) { .pmu = "cs_etm" };
 FIXTURE_VARIANT_ADD(lossless, spe) { .pmu = "arm_spe_0", .period = 4096 };
 
+/* Shared with the child */
+static unsigned long *nr_signals;
+
 static int read_number(const char *folder, const char *name, const char *format)
 {
 	char path[256];
@@ -114,6 +117,11 @@ static unsigned long progress(FIXTURE_DATA(lossless) *self)
 	return __atomic_load_n(self->progress, __ATOMIC_RELAXED);
 }
 
+static void count_signal(int signal)
+{
+	nr_signals[0]++;
+}
+
 static void await_progress(FIXTURE_DATA(lossless) *self, unsigned long from)
 {
 	while (progress(self) == from)
@@ -145,6 +153,7 @@ static __u64 drain(FIXTURE_DATA(lossless) *self, __u64 *stall_ns)
 FIXTURE_SETUP(lossless)
 {
 	int stream = read_number(variant->pmu, "format/stream", "config:%d");
+	struct sigaction nesting = { .sa_handler = count_signal, .sa_flags = SA_NODEFER };
 
 	if (read_number(variant->pmu, "caps/lossless", "%d") != 1)
 		SKIP(return, "%s cannot be lossless", variant->pmu);
@@ -162,9 +171,11 @@ FIXTURE_SETUP(lossless)
 		.lossless = 1,
 	};
 
-	self->progress = mmap(NULL, sizeof(long), PROT_READ | PROT_WRITE,
+	self->progress = mmap(NULL, 2 * sizeof(long), PROT_READ | PROT_WRITE,
 			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	ASSERT_NE(self->progress, MAP_FAILED);
+	nr_signals = self->progress + 1;
+	ASSERT_EQ(sigaction(SIGUSR1, &nesting, NULL), 0);
 	self->child = fork();
 	ASSERT_GE(self->child, 0);
 	if (!self->child) {
@@ -236,6 +247,20 @@ TEST_F(lossless, times_out_and_flags_the_loss)
 	EXPECT_TRUE(flags & LOSS_FLAGS);
 }
 
+TEST_F(lossless, signal_frames_do_not_pile_up)
+{
+	unsigned long before = progress(self);
+
+	for (int i = 0; i < 20; i++) {
+		ASSERT_EQ(kill(self->child, SIGUSR1), 0);
+		usleep(2000);
+	}
+
+	ASSERT_EQ(ioctl(self->fd, PERF_EVENT_IOC_DISABLE, 0), 0);
+	await_progress(self, before);
+	EXPECT_EQ(*nr_signals, 1);
+}
+
 TEST_F(lossless, can_be_killed)
 {
 	int status;
@@ -291,6 +316,21 @@ TEST_F(lossless, close_releases)
 	ASSERT_EQ(munmap(self->page, self->size), 0);
 	ASSERT_EQ(munmap(self->aux, AUX_SIZE), 0);
 	await_progress(self, before);
+}
+
+TEST_F(lossless, shares_no_aux_area_with_a_lossy_event)
+{
+	int fd;
+
+	self->attr.lossless = 0;
+	fd = open_event(&self->attr, self->child, -1);
+
+	/* A PMU may allow a task only one event */
+	if (fd != -EBUSY) {
+		ASSERT_GE(fd, 0);
+		EXPECT_EQ(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, self->fd), -1);
+		EXPECT_EQ(errno, EINVAL);
+	}
 }
 
 TEST_F(lossless, needs_a_task)
