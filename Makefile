@@ -81,4 +81,4 @@ each:
 	scripts/series each -- "$$SERIES_GROUP"
 
 clean:
-	rm -rf $(addprefix build/,alone apt bench bin demo each export guest logs mypy obj stock *.tar.gz)
+	rm -rf $(addprefix build/,alone apt bench bin demo each export guest guest-pc logs mypy obj stock *.tar.gz)

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from . import paths, steps
+from .arch import ARM64, Arch
 from .failure import Failure
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
@@ -23,9 +24,9 @@ def _mirror() -> str:
 
 
 @functools.cache
-def _apt_options(kind: str, suite: str) -> list[str]:
+def _apt_options(kind: str, suite: str, arch: Arch = ARM64) -> list[str]:
     """Fetch one index, once per run. Binary packages are always the guest's."""
-    state = paths.BUILD / "apt" / f"{kind}-{suite}"
+    state = paths.BUILD / "apt" / f"{kind}-{suite}{arch.suffix}"
     (state / "lists/partial").mkdir(parents=True, exist_ok=True)
     (state / "sources.list").write_text(f"{kind} [signed-by={KEYRING}] {_mirror()} {suite} main\n")
     settings = {
@@ -33,8 +34,8 @@ def _apt_options(kind: str, suite: str) -> list[str]:
         "Dir::Etc::preferences": "-", "Dir::Etc::preferencesparts": "-",
         "Dir::State": state, "Dir::State::lists": state / "lists",
         "Dir::State::status": os.devnull, "Dir::Cache": state, "Debug::NoLocking": "1",
-        "APT::Architecture": "arm64", "APT::Architectures": "arm64", "APT::Sandbox::User": "root",
-        "Acquire::Languages": "none", "Acquire::Retries": "3",
+        "APT::Architecture": arch.debian, "APT::Architectures": arch.debian,
+        "APT::Sandbox::User": "root", "Acquire::Languages": "none", "Acquire::Retries": "3",
     }
     options = [f"-o{name}={value}" for name, value in settings.items()]
     steps.run(f"Reading the {kind} index of {suite}",
@@ -56,13 +57,13 @@ def download_source(package: str, suite: str, version: str, folder: Path) -> Non
 
 
 def unpack_packages(title: str, suite: str, packages: list[str], root: Path,
-                    dependencies: bool = True) -> None:
+                    dependencies: bool = True, arch: Arch = ARM64) -> None:
     """Unpack only: no package script runs, so this needs neither root nor emulation."""
     debs = root / ".debs"
     (debs / "partial").mkdir(parents=True)
     fetch = ["install", "--download-only", "--no-install-recommends", "-y"]
     steps.run(f"Downloading {title}",
-              ["apt-get", *_apt_options("deb", suite), f"-oDir::Cache::archives={debs}",
+              ["apt-get", *_apt_options("deb", suite, arch), f"-oDir::Cache::archives={debs}",
                *(fetch if dependencies else ["download"]), *packages], cwd=debs)
     steps.run(f"Unpacking {title}",
               ["sh", "-ec", 'for deb in .debs/*.deb; do echo "$deb"; dpkg-deb -x "$deb" .; done; '

@@ -1,22 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The guest's root file system: Debian's arm64 packages and our init."""
+"""The guest's root file system: Debian's packages and our init."""
 
 import functools
 import shutil
 import subprocess
 from pathlib import Path
 
-from . import compiler, debian, paths, steps
+from . import debian, paths, steps
+from .arch import ARM64, X86, Arch
 
 SOURCES = paths.ROOT / "board/guest"
 
 
-def sysroot() -> Path:
+def sysroot(arch: Arch = ARM64) -> Path:
     """The packages as Debian ships them. The guest's perf is built against these."""
-    packages = steps.read_list(SOURCES / "packages")
+    packages = [*steps.read_list(SOURCES / "packages"),
+                *steps.read_list(SOURCES / f"packages-{arch.debian}")]
 
     def fill(root: Path) -> None:
-        debian.unpack_packages("the guest", "trixie", packages, root)
+        debian.unpack_packages("the guest", "trixie", packages, root, arch=arch)
         # What the packages' scripts would have done.
         (root / "usr/bin/awk").symlink_to("mawk")
         for name in ("passwd", "group"):
@@ -26,12 +28,12 @@ def sysroot() -> Path:
         steps.create_once(paths.CACHE / f"sysroot-{steps.digest(packages)}", fill))
 
 
-def c_compiler() -> str:
+def c_compiler(arch: Arch = ARM64) -> str:
     """A Debian cross compiler looks in its own C library first, whatever the sysroot."""
-    root = sysroot()
-    libraries = root / "usr/lib/aarch64-linux-gnu"
-    return (f"{compiler.CROSS_COMPILE}gcc --sysroot={root} "
-            f"-isystem {root}/usr/include/aarch64-linux-gnu -isystem {root}/usr/include "
+    root = sysroot(arch)
+    libraries = root / "usr/lib" / arch.triplet
+    return (f"{arch.triplet}-gcc --sysroot={root} "
+            f"-isystem {root}/usr/include/{arch.triplet} -isystem {root}/usr/include "
             f"-B{libraries} -L{libraries} -Wl,-rpath-link,{libraries}")
 
 
@@ -43,19 +45,21 @@ def install(source: Path, target: Path) -> None:
     draft.replace(target)
 
 
-def build() -> None:
-    root = sysroot()
+def build(arch: Arch = ARM64) -> None:
+    root = sysroot(arch)
 
     def copy_packages() -> None:
-        shutil.rmtree(paths.GUEST, ignore_errors=True)
-        steps.run("Creating the guest's root", ["cp", "-a", f"{root}/.", paths.GUEST])
+        shutil.rmtree(arch.guest, ignore_errors=True)
+        steps.run("Creating the guest's root", ["cp", "-a", f"{root}/.", arch.guest])
         # The files belong to whoever builds, so a set-user-ID mount would give up root.
-        subprocess.run(["chmod", "-R", "ug-s", paths.GUEST], check=True)
+        subprocess.run(["chmod", "-R", "ug-s", arch.guest], check=True)
         for mount_point in ("control", "share"):
-            (paths.GUEST / mount_point).mkdir()
+            (arch.guest / mount_point).mkdir()
 
-    steps.update(paths.BUILD / "obj/guest.stamp", steps.digest(root, paths.GUEST), copy_packages)
-    for target in (paths.GUEST / "init", paths.GUEST / "etc/perfconfig"):
+    steps.update(paths.BUILD / f"obj/guest{arch.suffix}.stamp", steps.digest(root, arch.guest),
+                 copy_packages)
+    for name in ("init", "etc/perfconfig", *["usr/bin/add-cpu"] * (arch == X86)):
+        target = arch.guest / name
         source = SOURCES / target.name
         steps.update(target.with_name(f".{target.name}.stamp"), steps.digest(source.read_bytes()),
                      functools.partial(install, source, target))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Optional
 
 from . import compiler, paths, steps
+from .arch import ARM64, Arch
 from .failure import Failure
 from .git import git
 from .stored import LINUX
@@ -73,35 +74,38 @@ class Kernel:
     stock: bool = False
     debug: bool = False
     fragment: Optional[Path] = None
+    arch: Arch = ARM64
 
     @property
     def objects(self) -> Path:
-        name = "kernel-debug" if self.debug else "kernel"
+        name = ("kernel-debug" if self.debug else "kernel") + self.arch.suffix
         if self.fragment:
             name += "-" + steps.digest(self.fragment.read_bytes())
         return top(self.stock) / "obj" / name
 
     @property
     def image(self) -> Path:
-        return self.objects / "arch/arm64/boot/Image"
+        return self.objects / self.arch.image
 
     def make_command(self, *arguments: str) -> list[str]:
-        return kbuild(source(self.stock), self.objects, "ARCH=arm64",
-                      *gcc_options(compiler.CROSS_COMPILE), *arguments)
+        return kbuild(source(self.stock), self.objects, f"ARCH={self.arch.kernel}",
+                      *gcc_options(f"{self.arch.triplet}-"), *arguments)
 
     def _make(self, verb: str, *arguments: str, expected_lines: int = 0) -> None:
         flavour = ("stock" if self.stock else "patched") + " debug" * self.debug
-        steps.run(f"{verb} the {flavour} kernel", self.make_command(*arguments),
+        steps.run(f"{verb} the {flavour} kernel{self.arch.suffix}", self.make_command(*arguments),
                   env=compiler.environment(top(self.stock)), expected_lines=expected_lines)
 
     def configure(self) -> None:
         """Choices made in menuconfig last until one of the fragments changes."""
         wanted: dict[str, str] = {}
-        for fragment in (CONFIGS / "kernel.config",
-                         None if self.stock else CONFIGS / "series.config",
+        for fragment in (CONFIGS / "kernel.config", CONFIGS / f"{self.arch.kernel}.config",
+                         None if self.stock or self.arch != ARM64 else CONFIGS / "series.config",
                          CONFIGS / "debug.config" if self.debug else None, self.fragment):
             if fragment:
                 wanted.update(settings(fragment.read_text()))
+        if self.arch != ARM64:
+            wanted = {name: value for name, value in wanted.items() if "_ARM64_" not in name}
 
         def work() -> None:
             self._make("Configuring", write_wanted(self.objects, wanted), "allnoconfig")
@@ -117,7 +121,8 @@ class Kernel:
             (self.objects / ".config").read_bytes(), self.make_command())
         modules = ["modules"] * ("=m\n" in (self.objects / ".config").read_text())
         steps.update(self.objects / "image.stamp", inputs,
-                     lambda: self._make("Building", "Image", *modules, expected_lines=1450))
+                     lambda: self._make("Building", self.image.name, *modules,
+                                        expected_lines=1450))
 
     def menuconfig(self) -> int:
         self.configure()

@@ -14,9 +14,10 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Optional
+from typing import BinaryIO, ContextManager, NamedTuple, Optional
 
-from . import paths, qemu
+from . import paths, pc, qemu
+from .arch import ARM64, X86, Arch
 from .debian_kernel import DebianKernel
 from .failure import Failure, tail
 from .linux import Kernel
@@ -27,28 +28,24 @@ class Board(NamedTuple):
     cpu: str = "neoverse-n1"
     spe: bool = True
     numa: bool = False
+    arch: Arch = ARM64
 
 
 BOARDS = {"clusters": Board(), "sockets": Board(), "partial": Board(),
           "mobile": Board("cortex-a76", spe=False), "catu": Board(),
-          "armv9": Board("neoverse-n2", numa=True)}
+          "armv9": Board("neoverse-n2", numa=True), "pc": Board(arch=X86)}
 # An idle guest skips to its next timer, so it must never wait for another thread of the host.
-ICOUNT_OPTIONS = ["-icount", "shift=1,sleep=off", "-global", "virtio-mmio.ioeventfd=false"]
+ICOUNT_OPTIONS = ["-icount", "shift=1,sleep=off"]
 # QEMU has one log for guest errors and trace points.
 GUEST_ERROR = re.compile(r"^(?!(coresight|arm)_\w+ ).+", re.MULTILINE)
 KERNEL_PANIC = re.compile(r"^.*Kernel panic.*", re.MULTILINE)
 KERNEL_WARNING = re.compile(
-    r"^\[[ \d.]+\] (WARNING:|BUG:|Internal error:|Unable to handle kernel|Call trace:|"
+    r"^\[[ \d.]+\] (WARNING:|BUG:|Internal error:|Unable to handle kernel|Call [tT]race:|"
     r"UBSAN:|(rcu: )?INFO: (rcu|task)).*", re.MULTILINE)
 
 
 def _option_value(path: Path) -> str:
     return str(path).replace(",", ",,")
-
-
-def _export(tag: str, folder: Path, extra: str = "") -> list[str]:
-    return ["-fsdev", f"local,id={tag},path={_option_value(folder)},security_model=none,"
-            f"multidevs=remap{extra}", "-device", f"virtio-9p-device,fsdev={tag},mount_tag={tag}"]
 
 
 def _numa_nodes(cpus: int) -> list[str]:
@@ -84,25 +81,48 @@ class Machine:
     trace_points: list[str] = dataclasses.field(default_factory=list)
     qemu_arguments: list[str] = dataclasses.field(default_factory=list)
 
-    def _qemu_command(self, logs: Path, control: Path, log_level: int) -> list[str]:
+    @property
+    def _arch(self) -> Arch:
+        return BOARDS[self.board].arch
+
+    def _virtio(self, device: str) -> str:
+        return f"virtio-{device}-{'pci' if self._arch == X86 else 'device'}"
+
+    def _export(self, tag: str, folder: Path, extra: str = "") -> list[str]:
+        return ["-fsdev", f"local,id={tag},path={_option_value(folder)},security_model=none,"
+                f"multidevs=remap{extra}",
+                "-device", f"{self._virtio('9p')},fsdev={tag},mount_tag={tag}"]
+
+    def _hardware(self, control: Path) -> ContextManager[tuple[list[str], list[int]]]:
+        """QEMU's arguments for the board, and the descriptors that it must inherit."""
+        if self._arch == X86:
+            return pc.hardware(self.cpus, control)
         board = BOARDS[self.board]
         machine = ["virt", "gic-version=3", f"virtualization={'off' if self.el1 else 'on'}",
-                   f"coresight={self.board}", f"spe={'on' if board.spe else 'off'}",
-                   *self.properties]
+                   f"coresight={self.board}", f"spe={'on' if board.spe else 'off'}"]
+        return contextlib.nullcontext(([
+            "-machine", ",".join(machine), "-cpu", board.cpu,
+            *(_numa_nodes(self.cpus) if board.numa else ["-smp", str(self.cpus)]),
+            "-global", "virtio-mmio.force-legacy=false",
+            *["-global", "virtio-mmio.ioeventfd=false"] * self.icount], []))
+
+    def _qemu_command(self, hardware: list[str], logs: Path, control: Path,
+                      log_level: int) -> list[str]:
+        console = "ttyS0 resume=/dev/vda" if self._arch == X86 else "ttyAMA0 kpti=off"
         return [
-            str(qemu.BINARY), "-nodefaults", "-display", "none", "-no-reboot", "-m", "2G",
-            "-machine", ",".join(machine), "-cpu", board.cpu, *(
-                _numa_nodes(self.cpus) if board.numa else ["-smp", str(self.cpus)]),
+            str(qemu.binary(self._arch)), "-nodefaults", "-display", "none", "-no-reboot",
+            "-m", "2G", *hardware,
+            *(argument for setting in self.properties for argument in ("-machine", setting)),
             *(ICOUNT_OPTIONS if self.icount else []),
             *(["-initrd", str(self.kernel.initramfs)] if isinstance(self.kernel, DebianKernel)
               else []),
             "-kernel", str(self.kernel.image), "-append",
-            f"console=ttyAMA0 loglevel={log_level} panic=-1 kpti=off init=/init ro root=root "
+            f"console={console} loglevel={log_level} panic=-1 init=/init ro root=root "
             "rootfstype=9p rootflags=trans=virtio,version=9p2000.L,cache=loose,msize=512000 "
             f"{self.append}",
-            "-global", "virtio-mmio.force-legacy=false",
-            *_export("root", paths.GUEST, ",readonly=on"), *_export("control", control),
-            *(_export("share", self.share) if self.share else []),
+            *self._export("root", self._arch.guest, ",readonly=on"),
+            *self._export("control", control),
+            *(self._export("share", self.share) if self.share else []),
             "-d", "guest_errors", "-D", str(logs / "board.log"), "-serial", "chardev:console",
             *(argument for pattern in self.trace_points
               for argument in ("-trace", f"enable={pattern}")),
@@ -134,25 +154,27 @@ class Machine:
 
     def _run_shell(self, logs: Path, control: Path) -> None:
         console = f"stdio,id=console,signal=off,logfile={_option_value(logs / 'console.log')}"
-        subprocess.run([*self._qemu_command(logs, control, 5), "-chardev", console],
-                       timeout=self.timeout)
+        with self._hardware(control) as (hardware, descriptors):
+            subprocess.run([*self._qemu_command(hardware, logs, control, 5), "-chardev", console],
+                           timeout=self.timeout, pass_fds=descriptors)
 
     def _run_command(self, logs: Path, control: Path, outputs: dict[str, BinaryIO]) -> None:
         ours, theirs = socket.socketpair()
-        arguments = [
-            # Should this process be killed, the emulator must not live on.
-            "setpriv", "--pdeathsig=KILL", *self._qemu_command(logs, control, 7),
-            "-chardev", f"file,id=console,path={_option_value(logs / 'console.log')}",
-            "-chardev", f"socket,id=stdin,fd={theirs.fileno()}", "-device", "virtio-serial-device",
-            "-device", "virtserialport,chardev=stdin"]
         start = time.monotonic()
         with contextlib.ExitStack() as stack:
+            hardware, descriptors = stack.enter_context(self._hardware(control))
+            arguments = [
+                # Should this process be killed, the emulator must not live on.
+                "setpriv", "--pdeathsig=KILL", *self._qemu_command(hardware, logs, control, 7),
+                "-chardev", f"file,id=console,path={_option_value(logs / 'console.log')}",
+                "-chardev", f"socket,id=stdin,fd={theirs.fileno()}",
+                "-device", self._virtio("serial"), "-device", "virtserialport,chardev=stdin"]
             streams = [(stack.enter_context((control / name).open("w+b")), target)
                        for name, target in outputs.items()]
             log = stack.enter_context((logs / "qemu.log").open("wb"))
             process = stack.enter_context(subprocess.Popen(
                 arguments, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                pass_fds=[theirs.fileno()]))
+                pass_fds=[theirs.fileno(), *descriptors]))
             stack.callback(process.kill)
             theirs.close()
             threading.Thread(target=_feed_stdin, args=[ours], daemon=True).start()

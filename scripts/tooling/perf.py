@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from . import compiler, guest, linux, opencsd, paths, steps
+from .arch import ARM64, Arch
 
 OPTIONS = ["CORESIGHT=1", "prefix=/usr", "BUILD_BPF_SKEL=0", *(f"NO_{feature}=1" for feature in (
     "JEVENTS", "LIBLLVM", "SHELLCHECK", "JVMTI", "RUST", "SLANG", "LIBNUMA", "CAPSTONE",
@@ -48,21 +49,21 @@ def build_for_host(stock: bool, sanitizer: str = "") -> None:
                  lambda: guest.install(binary, target))
 
 
-def guest_options() -> list[str]:
-    root = guest.sysroot()
-    libraries = root / "usr/lib/aarch64-linux-gnu"
+def guest_options(arch: Arch = ARM64) -> list[str]:
+    root = guest.sysroot(arch)
+    libraries = root / "usr/lib" / arch.triplet
     return [
-        "ARCH=arm64", f"CROSS_COMPILE={compiler.CROSS_COMPILE}",
-        f"CC=ccache {guest.c_compiler()}", "NO_DEMANGLE=1",
+        f"ARCH={arch.kernel}", f"CROSS_COMPILE={arch.triplet}-",
+        f"CC=ccache {guest.c_compiler(arch)}", "NO_DEMANGLE=1",
         "PKG_CONFIG=pkg-config", f"PKG_CONFIG_SYSROOT_DIR={root}",
         f"PKG_CONFIG_LIBDIR={libraries}/pkgconfig:{root}/usr/share/pkgconfig",
         # Embed the guest's Python, but build no binding: that would use the host's.
-        f"PYTHON_CONFIG={root}/usr/bin/aarch64-linux-gnu-python3-config", "PYTHON=/bin/false"]
+        f"PYTHON_CONFIG={root}/usr/bin/{arch.triplet}-python3-config", "PYTHON=/bin/false"]
 
 
-def build_for_guest(stock: bool) -> None:
-    binary, inputs = _build(stock, "guest", guest_options())
-    prefix = paths.GUEST / ("opt/stock" if stock else "usr")
+def build_for_guest(stock: bool, arch: Arch = ARM64) -> None:
+    binary, inputs = _build(stock, f"guest{arch.suffix}", guest_options(arch))
+    prefix = arch.guest / ("opt/stock" if stock else "usr")
 
     def install() -> None:
         guest.install(binary, prefix / "bin/perf")
@@ -71,7 +72,7 @@ def build_for_guest(stock: bool) -> None:
             shutil.rmtree(target, ignore_errors=True)
             shutil.copytree(linux.source(stock) / "tools/perf" / folder, target)
         if stock:
-            guest.install(guest.SOURCES / "perf-stock", paths.GUEST / "usr/bin/perf-stock")
+            guest.install(guest.SOURCES / "perf-stock", arch.guest / "usr/bin/perf-stock")
 
     steps.update(prefix / ".perf.stamp",
                  steps.digest(inputs, (guest.SOURCES / "perf-stock").read_bytes()), install)

@@ -1,20 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """Build the emulator, with the board in it."""
 
+from pathlib import Path
+
 from . import compiler, debian, paths, steps
+from .arch import ARM64, Arch
 from .stored import QEMU
 from .tree import Tree
 
-OBJECTS = paths.BUILD / "obj/qemu"
-BINARY = OBJECTS / "qemu-system-aarch64"
 
-CONFIGURE = [
-    "../../qemu/configure", "--python=/usr/bin/python3", "--cc=ccache gcc",
-    "--target-list=aarch64-softmmu", "--without-default-features", "--without-default-devices",
-    "--with-devices-aarch64=board", "--enable-fdt=system", "--enable-virtfs", "--enable-attr",
-    "--enable-plugins", "--disable-debug-info", "--disable-download",
-    "--disable-install-blobs", "--disable-qom-cast-debug",
-]
+def binary(arch: Arch) -> Path:
+    return paths.BUILD / f"obj/qemu{arch.suffix}/qemu-system-{arch.machine}"
+
+
+def _configure_command(arch: Arch) -> list[str]:
+    return [
+        "../../qemu/configure", "--python=/usr/bin/python3", "--cc=ccache gcc",
+        f"--target-list={arch.machine}-softmmu", "--without-default-features",
+        "--without-default-devices", f"--with-devices-{arch.machine}=board", "--enable-fdt=system",
+        "--enable-virtfs", "--enable-attr", "--enable-plugins", "--disable-debug-info",
+        "--disable-download", "--disable-install-blobs", "--disable-qom-cast-debug"]
 
 
 def _environment() -> dict[str, str]:
@@ -24,12 +29,12 @@ def _environment() -> dict[str, str]:
     return {**compiler.environment(), "PYTHONPATH": str(meson / "usr/lib/python3/dist-packages")}
 
 
-def build() -> None:
-    tree = Tree(QEMU)
+def build(arch: Arch = ARM64) -> None:
+    tree, objects, configure = Tree(QEMU), binary(arch).parent, _configure_command(arch)
     tree.assemble()
-    steps.update(OBJECTS / "config.stamp", steps.digest(CONFIGURE), lambda: steps.run(
-        "Configuring QEMU", CONFIGURE, OBJECTS, _environment(), expected_lines=500))
-    steps.update(OBJECTS / "binary.stamp",
-                 steps.digest(CONFIGURE, compiler.fingerprint(tree.path)), lambda: steps.run(
-                     "Building QEMU", ["ninja", compiler.JOBS, BINARY.name], OBJECTS,
+    steps.update(objects / "config.stamp", steps.digest(configure), lambda: steps.run(
+        "Configuring QEMU", configure, objects, _environment(), expected_lines=500))
+    steps.update(objects / "binary.stamp",
+                 steps.digest(configure, compiler.fingerprint(tree.path)), lambda: steps.run(
+                     "Building QEMU", ["ninja", compiler.JOBS, binary(arch).name], objects,
                      _environment()))

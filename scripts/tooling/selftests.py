@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from . import compiler, guest, linux, paths, steps
+from .arch import ARM64, Arch
 
 SOURCES = "tools/testing/selftests/perf_events"
 
@@ -30,9 +31,9 @@ def build(tree: Path, objects: Path, arch: str, cc: str) -> list[Path]:
     return programs
 
 
-def build_for_guest() -> None:
-    for program in build(linux.source(stock=False), paths.BUILD / "obj/selftests", "arm64",
-                         guest.c_compiler()):
-        target = paths.GUEST / "opt/selftests" / program.name
+def build_for_guest(arch: Arch = ARM64) -> None:
+    for program in build(linux.source(stock=False), paths.BUILD / f"obj/selftests{arch.suffix}",
+                         arch.kernel, guest.c_compiler(arch)):
+        target = arch.guest / "opt/selftests" / program.name
         steps.update(target.with_name(f".{program.name}.stamp"), str(os.stat(program).st_mtime_ns),
                      lambda: guest.install(program, target))
