@@ -73,8 +73,10 @@ def licences() -> Iterator[str]:
 
 
 def checkpatch() -> Iterator[str]:
+    """It would take the names in zstd's API for camel case of ours."""
     yield from _tool(["scripts/checkpatch.pl", "--quiet", "--strict", "--no-signoff", "--ignore",
-                      "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID", *export()], linux.source(stock=False))
+                      "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID,CAMELCASE", *export()],
+                     linux.source(stock=False))
 
 
 def checkpatch_board() -> Iterator[str]:

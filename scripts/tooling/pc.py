@@ -25,7 +25,7 @@ def _possible_cpus(cpus: int) -> int:
 
 def _add_cpus_on_request(monitor: socket.socket, control: Path, cpus: int,
                          done: threading.Event) -> None:
-    """The guest's add-cpu leaves a file. It gets no monitor, which could run the host's programs."""
+    """add-cpu leaves a file. The guest gets no monitor, which could run the host's programs."""
     for cpu in range(cpus, _possible_cpus(cpus)):
         while not (control / f"add-cpu{cpu}").exists():
             if done.wait(0.02):

@@ -3,8 +3,8 @@
 
 from pathlib import Path
 
-from . import compiler, debian, paths, steps
-from .arch import ARM64, Arch
+from . import compiler, debian, paths, pc, steps
+from .arch import ARM64, X86, Arch
 from .stored import QEMU
 from .tree import Tree
 
@@ -38,3 +38,5 @@ def build(arch: Arch = ARM64) -> None:
                  steps.digest(configure, compiler.fingerprint(tree.path)), lambda: steps.run(
                      "Building QEMU", ["ninja", compiler.JOBS, binary(arch).name], objects,
                      _environment()))
+    if arch == X86:
+        pc.firmware()

@@ -3,12 +3,12 @@
 
 from typing import Callable
 
-from . import compiler, fuzzer, guest, paths, pc, perf, qemu, selftests
+from . import compiler, fuzzer, guest, paths, perf, qemu, selftests
 from .arch import X86
 from .debian_kernel import DebianKernel
 from .linux import Kernel
 
-TARGETS: dict[str, Callable[[], object]] = {
+TARGETS: dict[str, Callable[[], None]] = {
     "qemu": qemu.build,
     "kernel": Kernel().build,
     "kernel-stock": Kernel(stock=True).build,
@@ -23,7 +23,7 @@ TARGETS: dict[str, Callable[[], object]] = {
     "perf-address": lambda: perf.build_for_host(stock=False, sanitizer="address"),
     "perf-thread": lambda: perf.build_for_host(stock=False, sanitizer="thread"),
     "perf-fuzzer": fuzzer.build,
-    "qemu-pc": lambda: (qemu.build(X86), pc.firmware()),
+    "qemu-pc": lambda: qemu.build(X86),
     "kernel-pc": Kernel(arch=X86).build,
     "kernel-stock-pc": Kernel(stock=True, arch=X86).build,
     "guest-pc": lambda: guest.build(X86),

@@ -92,11 +92,10 @@ def test_attaching_when_the_main_thread_has_exited(recordings):
 
 
 def test_c2c_takes_symfs(recordings):
-    # It goes no further on this board, whose kernel has no NUMA topology to give it.
-    def complaint(perf):
+    def report(perf):
         recording = recordings["memory"]
         return checked([BUILD / "bin" / perf, "c2c", "report", "-f", "--stdio", "-i",
-                        recording.path, *recording.symfs], None).stderr
+                        recording.path, *recording.symfs], None)
 
-    assert "unknown option" in complaint("perf-stock")
-    assert complaint("perf").strip() == "Failed setup nodes"
+    assert "unknown option" in report("perf-stock").stderr
+    assert re.search(r"Load Operations +: +[1-9]", report("perf").stdout)

@@ -27,13 +27,37 @@ TRACEPOINTS = """
         sh -c 'echo mem >/sys/power/state'
     perf script -i power.data -F trace >power
 """
+MIXED = f"""
+    perf record -N -B -o mixed.data -C 0 --synth=no -e '{{dummy,arm_spe//u}}' -- \
+        sh -c 'echo mem >/sys/power/state; taskset -c 0 {LOOP} {CALLS}'
+"""
+# Each sample wakes the reader, and the last ones come with interrupts off.
+WAKEUPS = """
+    cd /sys/kernel/tracing
+    echo 1 >events/ipi/ipi_send_cpu/enable
+    echo 1 >events/power/suspend_resume/enable
+    perf record -N -B -o /dev/null -C 0 --synth=no --no-buffering -e power:suspend_resume -- \
+        sh -c 'echo mem >/sys/power/state'
+    echo 0 >events/enable
+    cp trace /tmp/wakeups
+"""
+# pm_test=platform stays for a second with devices suspended and CPUs online, as s2idle does.
+RETRIES = """
+    echo >trace
+    echo 1 >events/timer/hrtimer_expire_entry/enable
+    echo 1 >/sys/module/suspend/parameters/pm_test_delay
+    echo platform >/sys/power/pm_test
+    perf record -N -B -o /dev/null -a --synth=no -e cs_etm//u -- \
+        sh -c 'echo freeze >/sys/power/state'
+    cp trace /tmp/retries
+"""
 
 
 @pytest.fixture(scope="module")
 def folder(vm, tmp_path_factory):
     folder = tmp_path_factory.mktemp("suspend")
-    status, output = run_in_memory(vm, folder, BPF + TRACE + PINNED + TRACEPOINTS, "--icount",
-                                   "--cpus", 2)
+    script = BPF + TRACE + PINNED + TRACEPOINTS + MIXED + WAKEUPS + RETRIES
+    status, output = run_in_memory(vm, folder, script, "--icount", "--cpus", 2)
     assert status == 0, output
     return folder
 
@@ -57,6 +81,21 @@ def test_a_pinned_event_goes_back_on_before_those_of_the_suspending_task(folder)
 def test_tracepoints_watch_the_suspend_itself(folder):
     edges = re.findall(r"machine_suspend\S* (\w+)", (folder / "power").read_text())
     assert edges == ["begin", "end"]
+
+
+def test_spe_that_a_software_event_leads(folder):
+    lines = Recording(folder / "mixed.data").script("--itrace=i1i", "-F", "ip,sym").stdout
+    assert lines.count("callloop") > 100
+
+
+def test_no_ipi_is_pending_when_firmware_is_called(folder):
+    asleep = re.search(r"(?s)syscore_suspend\S* begin.*machine_suspend\S* begin",
+                       (folder / "wakeups").read_text())[0]
+    assert "ipi_send" not in asleep
+
+
+def test_waiting_events_are_not_retried_while_devices_are_suspended(folder):
+    assert 0 < (folder / "retries").read_text().count("etm_wait_retry") < 10
 
 
 def test_both_cpus_trace_again(folder):

@@ -36,6 +36,11 @@ def recordings(record):
 
         {DOWN}
         perf record -o - -a --synth=no {CLOCK} -- sh -c '{UP}; {WORK}; {DOWN}' >pipe.data
+        for option in --threads=cpu --threads=core --affinity=cpu; do
+            record ${{option#--}} $option {CLOCK} -- sh -c '{UP}; {WORK}; {DOWN}'
+        done
+        perf trace -o trace.log -e sched_setaffinity,exit_group -- \
+            sh -c '{UP}; taskset -c 1 true; {DOWN}'
         (ulimit -l 0; {NOBODY} perf record -o /dev/null {CLOCK} -vv -- true) 2>user.log
     """, "--icount", "--cpus", 2, "--append", "maxcpus=1")
 
@@ -50,6 +55,16 @@ def late_samples(recording, *options, stock=False):
 @pytest.mark.parametrize("name", ["never-booted", "attached", "pipe"])
 def test_the_late_cpu_has_samples_with_names(recordings, name, stock_perf):
     assert sum(late_samples(recordings[name], stock=stock_perf).values()) > 10
+
+
+@pytest.mark.parametrize("name", ["threads=cpu", "threads=core", "affinity=cpu"])
+def test_buffers_that_are_read_on_their_own_cpu(recordings, name):
+    assert sum(late_samples(recordings[name]).values()) > 10
+
+
+def test_perf_trace(recordings):
+    assert re.search(r"true/\d+ exit_group", (recordings["pipe"].path.parent / "trace.log")
+                     .read_text())
 
 
 def test_the_core_pmu_covers_a_cpu_that_had_never_booted(recordings):
@@ -132,11 +147,12 @@ def test_a_cpu_that_leaves_while_the_header_is_written(record):
     assert "incompatible file" in recordings["perf-stock"].script(stock=True, status=255).stderr
 
 
-def test_absent_cpus_cost_nothing(vm):
+def test_cpus_that_are_not_possible_cost_nothing(vm):
     stderr = vm(f"""
         {DOWN}
         echo 0-2 >/tmp/present
         mount --bind /tmp/present /sys/devices/system/cpu/present
+        mount --bind /tmp/present /sys/devices/system/cpu/possible
         echo 0,2 >/tmp/online
         mount --bind /tmp/online /sys/devices/system/cpu/online
         perf stat -vv -a -e cs true""", "--cpus", 8, "--append", "maxcpus=3").stderr

@@ -7,7 +7,7 @@ from .commands import checked
 
 # The title of each group's suite, and the number of its cases
 SUITES = {"spe": ("Arm SPE decoder", 12), "event-open": ("Event open fallbacks", 7),
-          "native": ("Native ETMv4 and ETE decoder", 8)}
+          "native": ("Native ETMv4 and ETE decoder", 9)}
 
 
 def check_suite(perf, group):

@@ -17,7 +17,7 @@ fill_memory_root() {
 # through a 9p device that is probed afresh, and never return to the root. perf looks at the open
 # files of every process, so init is hidden and the others are killed.
 IN_MEMORY = FUNCTION + """
-    fill_memory_root $(type -P bash sh cp mount umount sleep taskset perf) \
+    fill_memory_root $(type -P bash sh cp mount umount sleep taskset perf %s) \
         /opt/selftests/dormant_unaware
     mkdir /tmp/root/results
     echo 0 >/sys/module/suspend/parameters/pm_test_delay
@@ -40,8 +40,10 @@ IN_MEMORY = FUNCTION + """
 """
 
 
-def run_in_memory(vm, folder, script, *options):
-    vm(IN_MEMORY % shlex.quote(script), *options, "--qemu-arg=-fsdev",
+def run_in_memory(vm, folder, script, *options, setup="", programs=()):
+    """Only the set-up can use the usual root. The script has a few programs, and those named."""
+    transport = "pci" if "pc" in options else "device"
+    vm(setup + IN_MEMORY % (" ".join(programs), shlex.quote(script)), *options, "--qemu-arg=-fsdev",
        f"--qemu-arg=local,id=results,path={folder},security_model=none", "--qemu-arg=-device",
-       "--qemu-arg=virtio-9p-device,fsdev=results,mount_tag=results", timeout=300)
+       f"--qemu-arg=virtio-9p-{transport},fsdev=results,mount_tag=results", timeout=300)
     return int((folder / "status").read_text()), (folder / "output").read_text()

@@ -5,6 +5,7 @@ import os
 import shutil
 
 from tooling import compiler
+from tooling.arch import X86
 from tooling.linux import Kernel
 
 from .board import PROGRAMS
@@ -24,9 +25,12 @@ rmmod() { module_call 106 "$@"; }
 """
 
 
-def build_module(folder, name, source=None, options=""):
-    """Make NAME.ko in the folder, from programs/modules/SOURCE.c, for the patched kernel."""
-    kernel = Kernel()
+def pc_kernel(stock=False):
+    return Kernel(stock=stock, arch=X86)
+
+
+def build_module(folder, name, source=None, options="", kernel=Kernel()):
+    """Make NAME.ko in the folder, from programs/modules/SOURCE.c."""
     shutil.copy(PROGRAMS / "modules" / f"{source or name}.c", folder / f"{name}.c")
     (folder / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -Werror {options}\n")
     symbols = kernel.objects / "vmlinux.symvers"

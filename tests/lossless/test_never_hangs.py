@@ -19,7 +19,7 @@ STALL = f"""
         perf=$!
         until [ -s /tmp/task ]; do sleep 0.01; done
         task=$(</tmp/task)
-        until [[ $(</proc/$task/wchan) = *perf_stall* ]]; do sleep 0.01; done
+        until [[ $(</proc/$task/wchan) = *perf_reader_wait* ]]; do sleep 0.01; done
     }}
     resume() {{ kill -CONT $perf; wait -f $perf; }}
 """

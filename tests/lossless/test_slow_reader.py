@@ -43,9 +43,11 @@ def slow(request, build, tmp_path_factory):
             mkfifo /tmp/go$cpu
             taskset -c $cpu sh -c "read line </tmp/go$cpu; exec {LOOP} {CALLS // 4}" &
         done
+        tasks=$(jobs -p)
+        sleep 1000 &  # or perf ends its command when the last of them exits
         slowly turns --lossless {ETM} --per-thread -p $(jobs -p | paste -sd,) -- sh -c '
             for go in /tmp/go?; do echo >$go; done
-            for task; do while kill -0 $task 2>/dev/null; do sleep 0.01; done; done' - $(jobs -p)
+            for task; do while kill -0 $task 2>/dev/null; do sleep 0.01; done; done' - $tasks
     """, "--icount", "--board", request.param)
 
 

@@ -6,6 +6,7 @@ import re
 
 import pytest
 from helpers.commands import checked
+from helpers.open_log import opens
 from helpers.target_process import target
 
 EVENTS = "{task-clock:u,faults:u},cs:u"
@@ -29,18 +30,6 @@ def perf(build, tmp_path):
         return checked([*prefix, build / "bin" / binary, *arguments], status,
                        env={**os.environ, "PERF_CONFIG": str(config)})
     return run
-
-
-def opens(stderr):
-    """The -vv lines about opening, with each fd replaced by the cell that it was opened for."""
-    cells, lines = {"-1": None}, []
-    for line in stderr.splitlines():
-        if found := re.match(r"(sys_perf.*cpu \S+) +group_fd (\S+) (.*) = (\d+)", line):
-            lines.append((found[1], cells[found[2]], found[3]))
-            cells[found[4]] = len(lines)
-        elif re.match(r"sys_perf|  \w", line):
-            lines.append(line)
-    return lines
 
 
 @pytest.mark.parametrize("tool", TOOLS)

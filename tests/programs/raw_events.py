@@ -8,7 +8,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-PERF_EVENT_OPEN, ATTR_SIZE = 241, 136
+PERF_EVENT_OPEN, ATTR_SIZE = {"aarch64": 241, "x86_64": 298}[os.uname().machine], 136
 DISABLED, INHERIT, PINNED, EXCLUDE_KERNEL, ALLOW_DORMANT = 1, 1 << 1, 1 << 2, 1 << 5, 1 << 40
 STREAM = 1 << 12
 ENABLE, DISABLE, SET_OUTPUT = 0x2400, 0x2401, 0x2405

@@ -34,8 +34,9 @@ def test_a_wrap(recordings, name):
     gaps, calls = recording.gaps()
     assert [gap.cause for gap in gaps] == ["Lost trace data"] * flags.count(PARTIAL)
     places = [gap.calls_before for gap in gaps if gap.calls_before]
-    assert len(places) > 1 and calls < CALLS
-    assert all(6000 < after - before < 8500 for before, after in zip([0] + places, places))
+    assert len(places) > 2 and calls < CALLS
+    assert all(6000 < after - before < 8500 for before, after in zip(places, places[1:]))
+    assert places[0] < 8500, "the loop starts anywhere in a buffer"
 
 
 def test_tracing_resumes_after_a_stalled_reader(recordings):

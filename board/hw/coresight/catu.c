@@ -71,11 +71,11 @@ static uint64_t catu_address(CoreSightCATU *s, unsigned low, uint64_t alignment)
 /* Replace the address of a list with that in its entry @index */
 static bool catu_follow(CoreSightCATU *s, uint64_t *address, unsigned index)
 {
+    MemTxAttrs attrs = { .memory = true };
     uint8_t entry[sizeof(uint64_t)];
 
-    if (address_space_read(&s->as, *address + index * sizeof(entry),
-                           (MemTxAttrs) { .memory = true }, entry,
-                           sizeof(entry))) {
+    if (address_space_read(&s->as, *address + index * sizeof(entry), attrs,
+                           entry, sizeof(entry))) {
         return false;
     }
     *address = QEMU_ALIGN_DOWN(ldq_le_p(entry), CATU_PAGE_SIZE);

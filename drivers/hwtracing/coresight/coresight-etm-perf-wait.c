@@ -20,6 +20,7 @@
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
 #include <linux/perf_stall.h>
+#include <linux/smp.h>
 
 #include "coresight-etm-perf.h"
 
@@ -34,13 +35,15 @@
  * @untraced:	They have no path from this CPU.
  * @busy:	They are waiting for a source, link or sink.
  * @stalled:	Likewise, and their task waits with them.
- * @timer:	Runs while @busy is not empty.
+ * @timer:	Runs while @busy is not empty, unless @suspended.
+ * @suspended:	Devices are, so trying is no use and would only wake the system.
  */
 struct etm_waiters {
 	struct list_head untraced;
 	struct list_head busy;
 	struct list_head stalled;
 	struct hrtimer timer;
+	bool suspended;
 };
 
 static DEFINE_PER_CPU(struct etm_waiters, etm_waiters);
@@ -68,7 +71,7 @@ int etm_wait_add(struct perf_event *event, u64 flags)
 		return 0;
 	}
 
-	if (list_empty(&waiters->busy))
+	if (list_empty(&waiters->busy) && !READ_ONCE(waiters->suspended))
 		hrtimer_start(&waiters->timer, ms_to_ktime(ETM_RETRY_MS),
 			      HRTIMER_MODE_REL_PINNED_HARD);
 	list_add_tail(&event->active_entry, &waiters->busy);
@@ -116,6 +119,9 @@ static enum hrtimer_restart etm_wait_retry(struct hrtimer *timer)
 	if (timer != &waiters->timer)
 		return HRTIMER_NORESTART;
 
+	if (READ_ONCE(waiters->suspended))
+		return HRTIMER_NORESTART;
+
 	for (int i = 0; i < ETM_RETRIES_PER_TICK; i++) {
 		event = list_first_entry_or_null(&waiters->busy, struct perf_event, active_entry);
 		if (!event || event == first)
@@ -138,6 +144,23 @@ static enum hrtimer_restart etm_wait_retry(struct hrtimer *timer)
 
 	hrtimer_forward_now(timer, ms_to_ktime(ETM_RETRY_MS));
 	return HRTIMER_RESTART;
+}
+
+static void etm_wait_resume(void *unused)
+{
+	struct etm_waiters *waiters = this_cpu_ptr(&etm_waiters);
+
+	if (!list_empty(&waiters->busy))
+		hrtimer_start(&waiters->timer, 0, HRTIMER_MODE_REL_PINNED_HARD);
+}
+
+void etm_wait_set_suspended(int cpu, bool suspended)
+{
+	WRITE_ONCE(per_cpu(etm_waiters, cpu).suspended, suspended);
+
+	/* An offline CPU has no waiters */
+	if (!suspended)
+		smp_call_function_single(cpu, etm_wait_resume, NULL, 1);
 }
 
 static void etm_wait_switch(struct list_head *events, bool sched_in)

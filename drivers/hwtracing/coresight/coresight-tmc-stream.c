@@ -194,12 +194,10 @@ static struct tmc_stream_buf *tmc_stream_stop(struct tmc_drvdata *drvdata)
 	return buf;
 }
 
-/*
- * Members finish their copy before the next round, but a CPU that has left may
- * still be at it. Pairs with the release in tmc_stream_drain().
- */
+/* Members finish their copy before the next round, but a CPU that has left may not have. */
 static bool tmc_stream_is_free(struct tmc_stream *stream, unsigned int index)
 {
+	/* Pairs with the release in tmc_stream_drain() */
 	return !smp_load_acquire(&stream->bufs[index].draining);
 }
 
@@ -535,7 +533,10 @@ static void tmc_stream_tick(struct irq_work *work)
 static DEFINE_PER_CPU(struct irq_work, tmc_stream_work) =
 	IRQ_WORK_INIT_HARD(tmc_stream_tick);
 
-/* Move the deadline if the buffer is nearly empty. Returns true if no round is due. */
+/*
+ * Move the deadline if only the allowance for a burst set it, and the buffer is
+ * nearly empty. Returns true if no round is due.
+ */
 static bool tmc_stream_postpone(struct tmc_stream_member *member)
 {
 	struct tmc_stream *stream = member->ring->stream;
@@ -545,7 +546,7 @@ static bool tmc_stream_postpone(struct tmc_stream_member *member)
 
 	if (!ktime_before(now, stream->deadline)) {
 		if (stream->nr_waiting || stream->fixed_us || stream->failed ||
-		    !stream->has_level ||
+		    !stream->has_level || stream->period_us >= stream->paced_us ||
 		    ktime_us_delta(now, stream->started) >= TMC_STREAM_MAX_ADAPTIVE_US ||
 		    tmc_stream_level(member->drvdata) >= tmc_stream_paced_size(stream) / 8)
 			return false;

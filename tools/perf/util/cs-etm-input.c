@@ -385,7 +385,7 @@ static u8 *unpack(const struct auxtrace_zstd *packed, u64 skip, size_t size)
 		return trace;
 
 	errno = -err;
-	pr_err("CS ETM Trace: Cannot decompress the trace: %m\n");
+	pr_warning_once("CS ETM Trace: Cannot decompress the trace: %m\n");
 	free(trace);
 	return NULL;
 }

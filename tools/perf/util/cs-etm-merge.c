@@ -267,6 +267,7 @@ static void ask_workers(struct cs_etm_merge *merge, struct cs_etm_queue *queue)
 	struct cs_etm_fragment *fragment = first_fragment(queue);
 	struct perf_session *session = merge->synth->session;
 	u64 from = fragment->since;
+	const u8 *trace;
 	int nr = 0;
 
 	list_for_each_entry_continue(fragment, &queue->fragments, list) {
@@ -274,9 +275,12 @@ static void ask_workers(struct cs_etm_merge *merge, struct cs_etm_queue *queue)
 			break;
 
 		from = fragment->since;
-		if (!fragment->job &&
-		    !cs_etm_prefetch__request(merge->prefetch, fragment,
-					      cs_etm_fragment__get_data(fragment, session)))
+		if (fragment->job)
+			continue;
+
+		/* An error is met again when the fragment's turn comes. */
+		trace = cs_etm_fragment__get_data(fragment, session);
+		if (!trace || !cs_etm_prefetch__request(merge->prefetch, fragment, trace))
 			break;
 	}
 }

@@ -89,7 +89,8 @@ static void choose_options(struct cs_etm_synth *synth, bool timeless, bool has_c
 	opts->cycles &= !(opts->transactions && opts->mem);
 	if (opts->cycles && (!has_cycles || opts->quick)) {
 		pr_warning("CS ETM Trace: --itrace=y has no effect %s\n",
-			   has_cycles ? "with q" : "without cycle counts: record with cs_etm/cycacc/");
+			   has_cycles ? "with q" :
+					"without cycle counts: record with cs_etm/cycacc/");
 		opts->cycles = false;
 	}
 

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 #include <api/fs/fs.h>
+#include <internal/xyarray.h>
 #include <linux/kernel.h>
 
 #include "cpumap.h"
@@ -90,14 +91,42 @@ static struct perf_cpu_map *cpus_except(struct perf_cpu_map *from, struct perf_c
 	return select_cpus(from, others, /*among_others=*/false);
 }
 
+static struct perf_cpu_map *possible_cpus(void)
+{
+	struct perf_cpu_map *possible;
+	size_t size;
+	char *list;
+
+	if (sysfs__read_str("devices/system/cpu/possible", &list, &size) < 0)
+		return NULL;
+
+	possible = perf_cpu_map__new(list);
+	free(list);
+	return possible;
+}
+
+/* With those that may be hot-added */
 static struct perf_cpu_map *offline_cpus(void)
 {
-	struct perf_cpu_map *present = perf_cpu_map__new_present_cpus();
-	struct perf_cpu_map *online = cpu_map__online(), *offline = cpus_except(present, online);
+	struct perf_cpu_map *possible = possible_cpus();
+	struct perf_cpu_map *online = cpu_map__online(), *offline = cpus_except(possible, online);
 
-	perf_cpu_map__put(present);
+	perf_cpu_map__put(possible);
 	perf_cpu_map__put(online);
 	return offline;
+}
+
+/* Whether @evlist covers @cpu only in case it is hot-added, which it has not been */
+bool evlist__awaits_cpu(struct evlist *evlist, struct perf_cpu cpu)
+{
+	char path[PATH_MAX];
+
+	if (cpu.cpu < 0 || !perf_cpu_map__has(evlist__hotplug(evlist)->offline, cpu) ||
+	    evlist__core(evlist)->has_user_cpus)
+		return false;
+
+	scnprintf(path, sizeof(path), "%s/devices/system/cpu/cpu%d", sysfs__mountpoint(), cpu.cpu);
+	return access(path, F_OK);
 }
 
 /* With no core PMU, as in many virtual machines, cycles will fall back to a clock. */
@@ -307,14 +336,7 @@ static void warn_left_out(struct perf_cpu_map *cpus, const char *reason)
 		   "Whatever runs there if they come online will be missed.\n", list, reason);
 }
 
-/* With --threads or --affinity, a buffer is read from its own CPU. */
-static bool reads_on_each_cpu(const struct record_opts *opts)
-{
-	return opts && (opts->threads_spec || opts->affinity != PERF_AFFINITY_SYS);
-}
-
-void evlist__follow_hotplug(struct evlist *evlist, const struct target *target,
-			    const struct record_opts *opts)
+void evlist__follow_hotplug(struct evlist *evlist, const struct target *target)
 {
 	struct evlist_hotplug *hotplug = evlist__hotplug(evlist);
 	struct pmu_probes probes = {};
@@ -335,13 +357,6 @@ void evlist__follow_hotplug(struct evlist *evlist, const struct target *target,
 		perf_cpu_map__put(named);
 	}
 
-	if (hotplug->offline && reads_on_each_cpu(opts)) {
-		if (!target->cpu_list)
-			warn_left_out(hotplug->offline,
-				      "--threads and --affinity read each buffer on its own CPU");
-		replace_cpus(&hotplug->offline, NULL);
-	}
-
 	evlist__for_each_entry(evlist, evsel)
 		allow_dormant(evsel, hotplug);
 
@@ -351,6 +366,81 @@ void evlist__follow_hotplug(struct evlist *evlist, const struct target *target,
 	}
 
 	pmu_probes__exit(&probes);
+}
+
+/* A group that is read starts with its size, and a single event with its count. */
+static u64 read_time_enabled(struct evsel *evsel, int row)
+{
+	u64 *values = malloc(perf_evsel__read_size(&evsel->core)), time = UINT64_MAX;
+	int *fd = xyarray__entry(evsel->core.fd, row, 0);
+
+	if (values && fd && read(*fd, values, perf_evsel__read_size(&evsel->core)) > 0)
+		time = values[1];
+
+	free(values);
+	return time;
+}
+
+static bool group_survives(struct evsel *leader)
+{
+	struct evsel *member;
+
+	for_each_group_evsel(member, leader) {
+		if (!member->core.attr.allow_dormant)
+			return false;
+	}
+
+	return true;
+}
+
+/* The kernel does not say that an event has died, but its time stands still. */
+static void warn_if_dead(struct evsel *leader, u64 elapsed_ns)
+{
+	struct perf_cpu_map *dead = NULL;
+	struct evsel *member;
+	struct perf_cpu cpu;
+	unsigned int row;
+	char list[256];
+
+	perf_cpu_map__for_each_cpu(cpu, row, leader->core.cpus) {
+		u64 time = read_time_enabled(leader, row);
+
+		if (time < elapsed_ns && time == read_time_enabled(leader, row))
+			add_cpu(&dead, cpu);
+	}
+
+	if (!dead)
+		return;
+
+	cpu_map__snprint(dead, list, sizeof(list));
+	for_each_group_evsel(member, leader) {
+		pr_warning("Warning: %s did not survive CPU(s) %s going offline, and stopped counting there.\n",
+			   evsel__name(member), list);
+	}
+	perf_cpu_map__put(dead);
+}
+
+/*
+ * If some events survive hotplug, name those that have not: their counts cannot be
+ * compared. Call while they are still enabled, @elapsed_ns after they started.
+ */
+void evlist__warn_dead_events(struct evlist *evlist, u64 elapsed_ns)
+{
+	bool any_survives = false;
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel)
+		any_survives |= evsel->core.attr.allow_dormant;
+	if (!any_survives || !evlist__hotplug(evlist)->cpu_wide)
+		return;
+
+	evlist__for_each_entry(evlist, evsel) {
+		/* The time of a cgroup's event also stands still while that does not run. */
+		if (evsel__is_group_leader(evsel) && evsel->core.fd && !evsel->disabled &&
+		    !evsel->cgrp && !evsel__is_non_perf_event_open_pmu(evsel) &&
+		    !evsel->bpf_counter && !group_survives(evsel))
+			warn_if_dead(evsel, elapsed_ns);
+	}
 }
 
 /* Once there are maps: "all CPUs" includes the offline ones that have an event. */
@@ -394,11 +484,39 @@ static void evlist__remove_cpus(struct evlist *evlist, struct perf_cpu_map *cpus
 	perf_evlist__set_maps(core, core->user_requested_cpus, core->threads);
 }
 
+/* A virtual machine may allow for hundreds of CPUs that it lacks. Those go first. */
+static void evlist__make_room(struct evlist *evlist, const struct record_opts *opts,
+			      struct perf_cpu_map *optional)
+{
+	struct perf_cpu_map *present = perf_cpu_map__new_present_cpus();
+	struct perf_cpu_map *tiers[] = {
+		cpus_except(optional, present), cpus_among(optional, present),
+	};
+	struct perf_cpu_map *left_out = NULL;
+	char reason[128];
+
+	for (size_t i = 0; i < ARRAY_SIZE(tiers); i++) {
+		if (tiers[i] && !evlist__has_room(evlist, opts, reason, sizeof(reason))) {
+			evlist__remove_cpus(evlist, tiers[i]);
+			perf_cpu_map__merge(&left_out, tiers[i]);
+		}
+		perf_cpu_map__put(tiers[i]);
+	}
+
+	if (left_out) {
+		warn_left_out(left_out, reason);
+		/* The side band, which is set up later, must not take the room either. */
+		dormant__skip_offline_cpus = true;
+	}
+
+	perf_cpu_map__put(left_out);
+	perf_cpu_map__put(present);
+}
+
 void evlist__limit_offline_cpus(struct evlist *evlist, const struct record_opts *opts)
 {
 	struct perf_evlist *core = evlist__core(evlist);
 	struct perf_cpu_map *optional = offline_cpus();
-	char reason[128];
 
 	replace_cpus(&optional, cpus_among(optional, core->all_cpus));
 	if (core->has_user_cpus)
@@ -407,14 +525,10 @@ void evlist__limit_offline_cpus(struct evlist *evlist, const struct record_opts 
 		return;
 
 	/* Even then, an AUX tracer may have added them. */
-	if (dormant__skip_offline_cpus || reads_on_each_cpu(opts)) {
+	if (dormant__skip_offline_cpus)
 		evlist__remove_cpus(evlist, optional);
-	} else if (!evlist__has_room(evlist, opts, reason, sizeof(reason))) {
-		warn_left_out(optional, reason);
-		evlist__remove_cpus(evlist, optional);
-		/* The side band, which is set up later, must not take the room either. */
-		dormant__skip_offline_cpus = true;
-	}
+	else
+		evlist__make_room(evlist, opts, optional);
 
 	perf_cpu_map__put(optional);
 }

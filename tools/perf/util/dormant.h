@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <linux/perf_event.h>
+#include <linux/types.h>
 #include <perf/cpumap.h>
 
 struct evlist;
@@ -22,19 +23,22 @@ struct evlist_hotplug {
 /* --skip-offline-cpus and core.skip-offline-cpus */
 extern bool dormant__skip_offline_cpus;
 
-/* Call before evlist__create_maps(). @opts is NULL if there are no ring buffers. */
-void evlist__follow_hotplug(struct evlist *evlist, const struct target *target,
-			    const struct record_opts *opts);
+/* Call before evlist__create_maps(). */
+void evlist__follow_hotplug(struct evlist *evlist, const struct target *target);
 void evsel__follow_hotplug(struct evsel *evsel, const struct evlist_hotplug *hotplug);
 int evlist__request_offline_cpus(struct evlist *evlist);
 
 /*
  * Call when the events and the sizes of their buffers are settled. If they do not
  * fit the limits, this drops the offline CPUs that the user has not named.
+ * @opts is NULL if there are no ring buffers.
  */
 void evlist__limit_offline_cpus(struct evlist *evlist, const struct record_opts *opts);
 
+void evlist__warn_dead_events(struct evlist *evlist, u64 elapsed_ns);
+
 bool cpu__is_offline(struct perf_cpu cpu);
+bool evlist__awaits_cpu(struct evlist *evlist, struct perf_cpu cpu);
 
 /* Older versions of perf take these bits for damage. The records are the same without them. */
 static inline struct perf_event_attr perf_event_attr__to_store(const struct perf_event_attr *attr)

@@ -12,6 +12,7 @@
 #include <perf/threadmap.h>
 
 #include "evlist.h"
+#include "evlist-open-ahead.h"
 #include "evsel.h"
 #include "evsel-open.h"
 #include "perf-sys.h"
@@ -84,7 +85,8 @@ void evsel_cells__open_ahead(struct evsel_cells *cells)
 	size_t nr_columns = perf_thread_map__nr(cells->threads), nr_rows = cells->end - cells->row;
 	unsigned int nr_workers = workers__wanted(nr_rows * nr_columns - cells->column);
 
-	cells->opened_ahead = nr_workers > 1 && !needs_one_owner(cells->evsel);
+	cells->opened_ahead = nr_workers > 1 && !needs_one_owner(cells->evsel) &&
+			      !evsel__has_ahead(cells->evsel);
 	if (!cells->opened_ahead)
 		return;
 

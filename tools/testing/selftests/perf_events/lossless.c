@@ -104,7 +104,7 @@ static bool is_asleep(pid_t pid)
 }
 
 /* The child makes no system calls, so it sleeps for no other reason. */
-static void await_stall(FIXTURE_DATA(lossless) *self)
+static void await_stall(struct _test_data_lossless *self)
 {
 	while (!is_asleep(self->child) ||
 	       __atomic_load_n(&self->page->aux_head, __ATOMIC_ACQUIRE) - self->page->aux_tail <
@@ -112,7 +112,7 @@ static void await_stall(FIXTURE_DATA(lossless) *self)
 		usleep(1000);
 }
 
-static unsigned long progress(FIXTURE_DATA(lossless) *self)
+static unsigned long progress(struct _test_data_lossless *self)
 {
 	return __atomic_load_n(self->progress, __ATOMIC_RELAXED);
 }
@@ -122,14 +122,14 @@ static void count_signal(int signal)
 	nr_signals[0]++;
 }
 
-static void await_progress(FIXTURE_DATA(lossless) *self, unsigned long from)
+static void await_progress(struct _test_data_lossless *self, unsigned long from)
 {
 	while (progress(self) == from)
 		usleep(1000);
 }
 
 /* Empty both rings. Returns all of the records' flags. */
-static __u64 drain(FIXTURE_DATA(lossless) *self, __u64 *stall_ns)
+static __u64 drain(struct _test_data_lossless *self, __u64 *stall_ns)
 {
 	__u64 head = __atomic_load_n(&self->page->data_head, __ATOMIC_ACQUIRE), flags = 0;
 	const char *data = (void *)self->page + self->page->data_offset;

@@ -106,8 +106,9 @@ const char *cs_etm_stream_obstacle(struct evsel *evsel, const struct cs_etm_plan
 		char etmv3_file[64];
 
 		if (!sink)
-			return plan->sink ? "streaming needs an ETR or a TRBE, and this sink is neither" :
-					    "streaming needs an ETR or a TRBE, and a CPU has neither";
+			return plan->sink ?
+			       "streaming needs an ETR or a TRBE, and this sink is neither" :
+			       "streaming needs an ETR or a TRBE, and a CPU has neither";
 
 		if (has_single_buffer(sink))
 			return "the ETR's buf_mode_preferred is resrv";
