@@ -14,6 +14,12 @@ bool perf_stall_lacks_room(struct perf_event *event);
 void perf_stall_wake(void);
 void __perf_stall_on_resume(void);
 
+#ifdef CONFIG_PERF_EVENTS
+void perf_stall_request_current(void);
+#else
+static inline void perf_stall_request_current(void) { }
+#endif
+
 static inline void perf_stall_on_resume(void)
 {
 #ifdef CONFIG_PERF_EVENTS

@@ -21,6 +21,7 @@
  */
 
 #include <linux/hrtimer.h>
+#include <linux/hrtimer_bases.h>
 #include <linux/irq_work.h>
 #include <linux/perf_event.h>
 #include <linux/perf_stall.h>
@@ -74,11 +75,13 @@ void perf_stall_request(struct perf_event *event)
 }
 EXPORT_SYMBOL_GPL(perf_stall_request);
 
-/* Under RCU. This does nothing much if the task has no lossless event. */
+/* This does nothing much if the task has no lossless event. */
 void perf_stall_request_current(void)
 {
-	struct perf_event_context *ctx = rcu_dereference(current->perf_event_ctxp);
+	struct perf_event_context *ctx;
 
+	guard(rcu)();
+	ctx = rcu_dereference(current->perf_event_ctxp);
 	if (ctx)
 		perf_stall_request_ctx(ctx);
 }
@@ -145,7 +148,11 @@ static bool perf_stall_for_pmu(struct perf_stall *stall, struct perf_event *even
 	if (give_up && event->attr.lossless)
 		stall->flags |= PERF_AUX_FLAG_STALL_TIMEOUT;
 
-	return event->pmu->stall && event->pmu->stall(event, stall->since, give_up);
+	if (event->pmu->stall && event->pmu->stall(event, stall->since, give_up))
+		return true;
+
+	/* The PMU may count on a timer to empty its buffer */
+	return event->attr.lossless && hrtimers_are_throttled() && !give_up;
 }
 
 static bool perf_stall_for_reader(struct perf_stall *stall, struct perf_event *event)

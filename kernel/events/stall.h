@@ -12,7 +12,6 @@ struct perf_event;
 #define PERF_STALL_POLL_NS	NSEC_PER_MSEC
 
 /* stall.c */
-void perf_stall_request_current(void);
 void perf_stall_release(struct perf_event *event);
 
 /* stall_reader.c */

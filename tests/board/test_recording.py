@@ -82,11 +82,12 @@ def test_same_instructions(request, reference, machine, name):
 @pytest.mark.parametrize("machine, kernel", [("vhe", 2), ("el1", 1), ("no_trf", 2)])
 def test_exception_level_filter(request, each_kernel, machine, kernel):
     share = request.getfixturevalue(machine)
-    # Without FEAT_TRF, the ETM gives the context of each exception's vector, and no more.
-    assert share.recording("user").levels() == ({0, kernel} if machine == "no_trf" else {0})
+    # Without FEAT_TRF, the ETM gives the context where it enters an excluded level, and no more.
+    entered = {0, kernel} if machine == "no_trf" else set()
+    assert share.recording("user").levels() == {0} | entered
+    assert share.recording("kernel").levels() == {kernel} | entered
     branches = share.recording("user").script("--itrace=b", "-F", "ip").stdout.split()
     assert branches and all(int(address, 16) < 1 << 48 for address in branches)
-    assert share.recording("kernel").levels() == {kernel}
     assert share.recording("both").levels() == {0, kernel}
 
 

@@ -4,6 +4,7 @@
 import re
 
 import pytest
+from helpers import board
 from helpers.guest import LOOP
 from helpers.kselftest import results
 from helpers.memory_root import run_in_memory
@@ -27,10 +28,7 @@ TRACEPOINTS = """
         sh -c 'echo mem >/sys/power/state'
     perf script -i power.data -F trace >power
 """
-MIXED = f"""
-    perf record -N -B -o mixed.data -C 0 --synth=no -e '{{dummy,arm_spe//u}}' -- \
-        sh -c 'echo mem >/sys/power/state; taskset -c 0 {LOOP} {CALLS}'
-"""
+MIXED = "/share/led_group >led\n"
 # Each sample wakes the reader, and the last ones come with interrupts off.
 WAKEUPS = """
     cd /sys/kernel/tracing
@@ -57,7 +55,9 @@ RETRIES = """
 def folder(vm, tmp_path_factory):
     folder = tmp_path_factory.mktemp("suspend")
     script = BPF + TRACE + PINNED + TRACEPOINTS + MIXED + WAKEUPS + RETRIES
-    status, output = run_in_memory(vm, folder, script, "--icount", "--cpus", 2)
+    board.install_programs(folder, "led_group.c")
+    status, output = run_in_memory(vm, folder, script, "--icount", "--cpus", 2, "--share", folder,
+                                   programs=["/share/led_group"])
     assert status == 0, output
     return folder
 
@@ -83,9 +83,9 @@ def test_tracepoints_watch_the_suspend_itself(folder):
     assert edges == ["begin", "end"]
 
 
-def test_spe_that_a_software_event_leads(folder):
-    lines = Recording(folder / "mixed.data").script("--itrace=i1i", "-F", "ip,sym").stdout
-    assert lines.count("callloop") > 100
+def test_spe_and_a_breakpoint_that_a_software_event_leads(folder):
+    size, hits = map(int, (folder / "led").read_text().split())
+    assert 50_000 < size < 500_000 and hits == 100
 
 
 def test_no_ipi_is_pending_when_firmware_is_called(folder):

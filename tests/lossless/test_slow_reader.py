@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from helpers import board
+from helpers import board, modules
 from helpers.guest import LOOP, NOBODY, RECORD_SLOWLY
 
 CALLS = 400_000
@@ -109,6 +109,17 @@ def test_a_reader_that_is_stopped_at_random(record, name):
     """, "--board", name)
     assert_whole(recordings["run"], CALLS // 4, 4)
     assert waits(recordings["run"])[0] > 0
+
+
+def test_a_cpu_whose_timers_are_held_back(tmp_path):
+    modules.build_module(tmp_path, "timer_hang")
+    recordings = board.record(tmp_path, f"""
+        {LOOP} 1
+        taskset -c 1 insmod timer_hang.ko
+        record run --lossless {ETM} -- taskset -c 1 {LOOP} {4 * CALLS}
+        grep 'nr_hangs *: [1-9]' /proc/timer_list
+    """, "--icount", "--cpus", 2)
+    assert_whole(recordings["run"], 4 * CALLS)
 
 
 def test_an_ordinary_users_default_ring(record):

@@ -540,9 +540,14 @@ static DEFINE_PER_CPU(struct irq_work, tmc_stream_work) =
 static bool tmc_stream_postpone(struct tmc_stream_member *member)
 {
 	struct tmc_stream *stream = member->ring->stream;
-	ktime_t now = ktime_get();
+	ktime_t now;
 
 	guard(raw_spinlock)(&member->drvdata->spinlock);
+
+	/* A timer that is late and starts again may be taken for a hang */
+	now = ktime_get();
+	if (ktime_us_delta(now, hrtimer_get_expires(&member->timer)) > stream->period_us)
+		return false;
 
 	if (!ktime_before(now, stream->deadline)) {
 		if (stream->nr_waiting || stream->fixed_us || stream->failed ||
