@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Attaching to a process and detaching, on this machine."""
 
+import contextlib
 import os
 import re
 import tempfile
@@ -53,7 +54,32 @@ def peak_memory(pid):
     return medians(measure, 3)
 
 
+@contextlib.contextmanager
+def cgroups(number):
+    """Yield the names of so many empty ones. This takes root, as perf stat -a does."""
+    mount = checked(["findmnt", "-n", "-f", "-t", "cgroup2", "-o", "TARGET"], 0).stdout.strip()
+    with contextlib.ExitStack() as stack:
+        names = [f"perf-bench-{os.getpid()}-{index}" for index in range(number)]
+        for name in names:
+            Path(mount, name).mkdir()
+            stack.callback(Path(mount, name).rmdir)
+        yield names
+
+
+def stat_time(names):
+    def measure(stock):
+        start = time.perf_counter()
+        perf(stock, "stat", "-a", "-e", EVENTS, "--for-each-cgroup", ",".join(names), "-o",
+             os.devnull, "true")
+        return time.perf_counter() - start
+
+    return medians(measure, REPEATS)
+
+
 def rows(_record):
+    with cgroups(500) as names:
+        yield "`perf stat -a` in each of 500 cgroups", *speedup(*stat_time(names)), "1.4x"
+
     per_fd = {}
     for threads, targets in ((3, ["no slower"] * 2), (110, [""] * 2), (1100, ["1.6x", "2x"])):
         with target(threads) as pid:

@@ -58,6 +58,8 @@
 #define TMC_STREAM_MIN_WAIT_US		100
 #define TMC_STREAM_MAX_WAIT_US		3200
 
+#define TMC_STREAM_MAX_LOSSLESS_QUIET_US	200
+
 /* How often to try an ETR that did not start */
 #define TMC_STREAM_RETRY_US		4000
 
@@ -75,6 +77,7 @@
  * @handle:	The event's open AUX transaction.
  * @event:	The event, which @handle forgets when it is closed.
  * @timer:	Brings the CPU to each round.
+ * @armed:	When @timer was last set for a deadline that may have passed.
  * @latency:	What it usually takes to get from @timer to the round.
  * @room:	Free bytes in the ring when the CPU came to the round.
  * @to_drain:	The buffer that the round gave this CPU to copy, if any.
@@ -91,6 +94,7 @@ struct tmc_stream_member {
 	struct perf_output_handle	*handle;
 	struct perf_event		*event;
 	struct hrtimer			timer;
+	ktime_t				armed;
 	ktime_t				latency;
 	unsigned long			room;
 	struct tmc_stream_buf		*to_drain;
@@ -489,7 +493,11 @@ bool tmc_stream_stall(bool give_up)
  */
 static void tmc_stream_measure_latency(struct tmc_stream_member *member)
 {
-	ktime_t late = ktime_sub(ktime_get(), hrtimer_get_expires(&member->timer));
+	ktime_t late = ktime_get() - max(hrtimer_get_expires(&member->timer), member->armed);
+
+	/* A host that keeps stopping this CPU must not cost a lossless event its trace */
+	if (member->ring->stream->lossless)
+		late = min(late, us_to_ktime(TMC_STREAM_MAX_LOSSLESS_QUIET_US));
 
 	member->latency = max(min(late, member->latency + (member->latency >> 3)),
 			      us_to_ktime(ETM_STREAM_PERIOD_MIN_US / 2));
@@ -585,6 +593,7 @@ static enum hrtimer_restart tmc_stream_expired(struct hrtimer *timer)
 
 static void tmc_stream_arm(struct tmc_stream_member *member)
 {
+	member->armed = ktime_get();
 	hrtimer_start(&member->timer, member->ring->stream->deadline,
 		      HRTIMER_MODE_ABS_PINNED_HARD);
 }
