@@ -6,6 +6,7 @@ import re
 import pytest
 from helpers import board, modules
 from helpers.guest import LOOP, NOBODY, RECORD_SLOWLY
+from tooling.linux import Kernel
 
 CALLS = 400_000
 ETM = "-e cs_etm//u -m,256K"
@@ -35,7 +36,7 @@ def slow(request, build, tmp_path_factory):
         slowly one --lossless {ETM} -- {LOOP} {CALLS}
         slowly eight --lossless {ETM} -- {LOOP} {CALLS // 8} 8
         slowly per-thread --lossless {ETM} --per-thread -- {LOOP} {CALLS}
-        AS="{NOBODY}" slowly user --lossless -e cs_etm//u -- {LOOP} {CALLS // 4} 4
+        AS="{NOBODY}" slowly user --lossless {ETM} -- {LOOP} {CALLS // 4} 4
         slowly forks --lossless {ETM} -- sh -c '
             for cpu in 0 1 2 3; do taskset -c $cpu {LOOP} {CALLS // 4} & done; wait'
 
@@ -178,8 +179,10 @@ def test_no_report_from_the_kernel(tmp_path, name, kernel):
     fragment = tmp_path / "realtime.config"
     fragment.write_text("CONFIG_EXPERT=y\nCONFIG_PREEMPT_RT=y\nCONFIG_PROVE_LOCKING=y\n"
                         "CONFIG_DEBUG_ATOMIC_SLEEP=y\n")
+    if kernel == "realtime":
+        Kernel(fragment=fragment).build()
     recordings = record_slowly(tmp_path, f"""
-        [ {kernel} = debug ] || grep -q 1 /sys/kernel/realtime
+        [ {kernel} = debug ] || uname -v | grep -q PREEMPT_RT
         slowly run --lossless {ETM} -- {LOOP} 50000 3
         slowly spe --lossless -e arm_spe//u -c 256 -m,256K -- {LOOP} 50000 3
         /opt/selftests/lossless

@@ -99,10 +99,10 @@ def test_sessions_that_compete_for_a_catu(build, tmp_path):
         done
         wait
     """, "--board", "catu")
-    for recording in recordings.values():
-        found = holes(recording)
-        assert found and [hole for hole in found if not hole.flagged] == []
-        assert "Trace could not be decoded" not in recording.errors()
+    # Only the newer session is sure to lose trace.
+    found = [hole for recording in recordings.values() for hole in holes(recording)]
+    assert found and [hole for hole in found if not hole.flagged] == []
+    assert not any("Trace could not be decoded" in one.errors() for one in recordings.values())
 
 
 def test_buffers_behind_a_catu_follow_the_ring(vm):
