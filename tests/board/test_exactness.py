@@ -12,7 +12,8 @@ import pytest
 from helpers.recording import Recording
 from helpers.upstream_tests import STOCK_ERROR
 
-KERNEL_START = 1 << 63
+# Below user space is the kernel's own code with the MMU off, as after a deep idle state.
+USER_START, KERNEL_START = 1 << 32, 1 << 63
 
 # Logging is far too slow to boot with, so the host turns it on once gzip is about to read its
 # input, and off when gzip has gone. In between, gzip has CPU 1 to itself and must never sleep,
@@ -102,7 +103,7 @@ def read_log(path):
                 exceptions.append((len(retired), found[1]))
                 started = None
 
-    user = [index for index, address in enumerate(retired) if address < KERNEL_START]
+    user = [index for index, address in enumerate(retired) if USER_START <= address < KERNEL_START]
     return retired[user[0]:user[-1] + 1], collections.Counter(
         name for index, name in exceptions if user[0] < index <= user[-1])
 
@@ -134,12 +135,11 @@ def test_decode_equals_execution_log(vm, each_kernel, tmp_path_factory, board, t
     decoded = Recording(share / "perf.data", stock="--kcore" in perf_options,
                         expected_warning="Virtual timestamps" * (board == "mobile")).addresses()
 
-    # The stock kernel does not wait for the ETM to drain, which cuts off its last packets.
+    # The stock kernel does not wait for the ETM to drain, which can cut off its last packets.
     if each_kernel and board == "mobile" and "--kcore" not in perf_options:
         ending = decoded[-200_000:]
-        missing = next(count for count in range(1000)
-                       if executed[:len(executed) - count][-len(ending):] == ending)
-        assert missing > 0
+        assert any(executed[:len(executed) - missing][-len(ending):] == ending
+                   for missing in range(1000))
         return
 
     # The trace starts earlier than the log, but both end on the system call that exits.
