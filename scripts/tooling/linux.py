@@ -96,14 +96,21 @@ class Kernel:
         steps.run(f"{verb} the {flavour} kernel{self.arch.suffix}", self.make_command(*arguments),
                   env=compiler.environment(top(self.stock)), expected_lines=expected_lines)
 
+    def _fragments(self) -> list[Path]:
+        names = ["kernel", self.arch.kernel]
+        if not self.stock and self.arch == ARM64:
+            names.append("series")
+        elif not self.stock and not self.debug:
+            names.append("btf")
+        names += ["debug"] * self.debug
+        own = [CONFIGS / f"{name}.config" for name in names]
+        return [*own, self.fragment] if self.fragment else own
+
     def configure(self) -> None:
         """Choices made in menuconfig last until one of the fragments changes."""
         wanted: dict[str, str] = {}
-        for fragment in (CONFIGS / "kernel.config", CONFIGS / f"{self.arch.kernel}.config",
-                         None if self.stock or self.arch != ARM64 else CONFIGS / "series.config",
-                         CONFIGS / "debug.config" if self.debug else None, self.fragment):
-            if fragment:
-                wanted.update(settings(fragment.read_text()))
+        for fragment in self._fragments():
+            wanted.update(settings(fragment.read_text()))
         if self.arch != ARM64:
             wanted = {name: value for name, value in wanted.items() if "_ARM64_" not in name}
 

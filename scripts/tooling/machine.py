@@ -33,7 +33,8 @@ class Board(NamedTuple):
 
 BOARDS = {"clusters": Board(), "sockets": Board(), "partial": Board(),
           "mobile": Board("cortex-a76", spe=False), "catu": Board(),
-          "armv9": Board("neoverse-n2", numa=True), "pc": Board(arch=X86)}
+          "armv9": Board("neoverse-n2", numa=True),
+          "pc": Board(pc.PLAIN_CPU, arch=X86), "pc-hybrid": Board(pc.HYBRID_CPU, arch=X86)}
 # An idle guest skips to its next timer, so it must never wait for another thread of the host.
 ICOUNT_OPTIONS = ["-icount", "shift=1,sleep=off"]
 # QEMU has one log for guest errors and trace points.
@@ -95,9 +96,9 @@ class Machine:
 
     def _hardware(self, control: Path) -> ContextManager[tuple[list[str], list[int]]]:
         """QEMU's arguments for the board, and the descriptors that it must inherit."""
-        if self._arch == X86:
-            return pc.hardware(self.cpus, control)
         board = BOARDS[self.board]
+        if board.arch == X86:
+            return pc.hardware(board.cpu, self.cpus, control)
         machine = ["virt", "gic-version=3", f"virtualization={'off' if self.el1 else 'on'}",
                    f"coresight={self.board}", f"spe={'on' if board.spe else 'off'}"]
         return contextlib.nullcontext(([

@@ -10,7 +10,9 @@ from typing import Iterator
 from . import debian, paths, steps
 
 # A model number that no real CPU has, so that Linux uses only the architectural PMU
-CPU = "Nehalem,model=96,pmu=on"
+PLAIN_CPU = "Nehalem,model=96,pmu=on"
+# Linux knows hybrid CPUs by their model number. This is Alder Lake's.
+HYBRID_CPU = "Nehalem,model=151,level=0x1a,pmu=on,x-hybrid=on"
 SWAP_SIZE = 1 << 30
 
 
@@ -35,7 +37,7 @@ def _add_cpus_on_request(monitor: socket.socket, control: Path, cpus: int,
 
 
 @contextlib.contextmanager
-def hardware(cpus: int, control: Path) -> Iterator[tuple[list[str], list[int]]]:
+def hardware(cpu: str, cpus: int, control: Path) -> Iterator[tuple[list[str], list[int]]]:
     """Yield QEMU's arguments, and the descriptors that it must inherit."""
     swap = control / "swap"
     with swap.open("wb") as file:
@@ -46,7 +48,7 @@ def hardware(cpus: int, control: Path) -> Iterator[tuple[list[str], list[int]]]:
         threading.Thread(target=_add_cpus_on_request, args=[ours, control, cpus, done]).start()
         try:
             yield [
-                "-machine", "pc,smm=off", "-cpu", CPU, "-global", "apic.vapic=off",
+                "-machine", "pc,smm=off", "-cpu", cpu, "-global", "apic.vapic=off",
                 "-global", "virtio-pci.ioeventfd=false",
                 "-smp", f"{cpus},maxcpus={_possible_cpus(cpus)},sockets=1,threads=2",
                 "-L", str(firmware() / "usr/share/seabios"),

@@ -12,7 +12,7 @@ from .recording import Recording
 PROGRAMS = ROOT / "tests/programs"
 
 # The options of scripts/vm that boot a kernel which make test does not build
-OTHER_KERNELS = {"--stock", "--debian", "--debug", "--config", "pc"}
+OTHER_KERNELS = {"--stock", "--debian", "--debug", "--config", "pc", "pc-hybrid"}
 # conftest.py clears this for each test that is not marked as stress.
 other_kernels_allowed = True
 

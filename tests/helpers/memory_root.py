@@ -42,7 +42,7 @@ IN_MEMORY = FUNCTION + """
 
 def run_in_memory(vm, folder, script, *options, setup="", programs=()):
     """Only the set-up can use the usual root. The script has a few programs, and those named."""
-    transport = "pci" if "pc" in options else "device"
+    transport = "pci" if {"pc", "pc-hybrid"} & set(options) else "device"
     vm(setup + IN_MEMORY % (" ".join(programs), shlex.quote(script)), *options, "--qemu-arg=-fsdev",
        f"--qemu-arg=local,id=results,path={folder},security_model=none", "--qemu-arg=-device",
        f"--qemu-arg=virtio-9p-{transport},fsdev=results,mount_tag=results", timeout=300)

@@ -4,6 +4,8 @@
 import re
 
 PC = ["--board", "pc"]
+# CPUs 0 and 1 are a performance core, and 2 and 3 an Atom core.
+HYBRID = ["--board", "pc-hybrid"]
 
 # Each is a command that takes CPUs away and brings them back. The last two need run_in_memory.
 ABSENCES = {

@@ -19,8 +19,10 @@ void x86_pmu_realize(X86CPU *cpu);
 void x86_pmu_unrealize(X86CPU *cpu);
 void x86_pmu_reset(X86CPU *cpu);
 void x86_pmu_cpuid(uint32_t *eax, uint32_t *ebx, uint32_t *ecx, uint32_t *edx);
+/* EAX of CPUID leaf 0x1A */
+uint32_t x86_pmu_core_type(X86CPU *cpu);
 
-bool x86_pmu_owns_msr(uint32_t msr);
+bool x86_pmu_owns_msr(CPUX86State *env, uint32_t msr);
 uint64_t x86_pmu_rdmsr(CPUX86State *env, uint32_t msr);
 void x86_pmu_set_halted(CPUX86State *env, bool halted);
 
