@@ -23,7 +23,7 @@ static inline void perf_stall_request_current(void) { }
 static inline void perf_stall_on_resume(void)
 {
 #ifdef CONFIG_PERF_EVENTS
-	if (unlikely(rcu_access_pointer(current->perf_event_ctxp)))
+	if (unlikely(READ_ONCE(current->perf_event_ctxp)))
 		__perf_stall_on_resume();
 #endif
 }

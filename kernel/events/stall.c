@@ -57,6 +57,12 @@ struct perf_stall {
 static DECLARE_WAIT_QUEUE_HEAD(perf_stall_waitq);
 static atomic_t perf_stall_nr_wakeups;
 
+/* Under RCU. Like perf_event::rb, the pointer is not marked __rcu. */
+static struct perf_event_context *perf_stall_current_ctx(void)
+{
+	return rcu_dereference_raw(current->perf_event_ctxp);
+}
+
 static void perf_stall_request_ctx(struct perf_event_context *ctx)
 {
 	WRITE_ONCE(ctx->stall_requested, true);
@@ -81,7 +87,7 @@ void perf_stall_request_current(void)
 	struct perf_event_context *ctx;
 
 	guard(rcu)();
-	ctx = rcu_dereference(current->perf_event_ctxp);
+	ctx = perf_stall_current_ctx();
 	if (ctx)
 		perf_stall_request_ctx(ctx);
 }
@@ -109,7 +115,7 @@ EXPORT_SYMBOL_GPL(perf_stall_wake);
 /* Under RCU. Returns NULL if there is no ring that @event would wait for. */
 static struct perf_buffer *perf_stall_ring(struct perf_event *event)
 {
-	return event->attr.lossless ? rcu_dereference((event->parent ?: event)->rb) : NULL;
+	return event->attr.lossless ? rcu_dereference_raw((event->parent ?: event)->rb) : NULL;
 }
 
 /**
@@ -169,7 +175,7 @@ static bool perf_stall_for_reader(struct perf_stall *stall, struct perf_event *e
 		return false;
 
 	/* The ring may be below its watermark */
-	atomic_set(&rb->poll, EPOLLIN | EPOLLRDNORM);
+	atomic_set(&rb->poll, (__force int)(EPOLLIN | EPOLLRDNORM));
 	event->pending_wakeup = 1;
 	irq_work_queue(&event->pending_irq);
 
@@ -211,7 +217,7 @@ static void perf_stall_report(struct perf_stall *stall)
 	guard(irq)();
 	guard(rcu)();
 
-	ctx = rcu_dereference(current->perf_event_ctxp);
+	ctx = perf_stall_current_ctx();
 	if (!ctx)
 		return;
 
@@ -231,7 +237,7 @@ static bool perf_stall_look(struct perf_stall *stall)
 	guard(irq)();
 	guard(rcu)();
 
-	ctx = rcu_dereference(current->perf_event_ctxp);
+	ctx = perf_stall_current_ctx();
 	if (!ctx || !(stall->since || ctx->stall_requested))
 		return false;
 
@@ -283,7 +289,7 @@ static void perf_stall_sleep_for_reader(struct perf_stall *stall)
  */
 static void perf_stall_defer_signals(void)
 {
-	struct sighand_struct *sighand = current->sighand;
+	struct sighand_struct *sighand = unrcu_pointer(current->sighand);
 	sigset_t blocked = current->blocked;
 
 	scoped_guard(spinlock_irq, &sighand->siglock) {

@@ -61,7 +61,7 @@ static void prepare_stack(struct cs_etm_synth *synth, struct cs_etm_task *task, 
 		if (thread_stack__create(task->thread, cpu,
 					 synth->opts.last_branch ? synth->opts.last_branch_sz : 0))
 			synth->err = -ENOMEM;
-		thread_stack__unwind(task->thread, cpu, 0);
+		thread_stack__drop(task->thread, cpu);
 		task->has_stack = true;
 		task->nr_gaps = synth->tasks.nr_gaps;
 	}

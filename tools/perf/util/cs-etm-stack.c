@@ -155,7 +155,7 @@ static void resume_in_user_space(struct stack *stack, u64 to)
 
 	function = find_function(stack, to);
 	if (function.end && to != function.start && !unwind_into(stack, function))
-		stack->depth = 0;
+		thread_stack__drop(stack->thread, stack->cpu);
 }
 
 /**

@@ -171,6 +171,16 @@ static bool opens_on(struct evsel *evsel, struct perf_cpu cpu, bool cpu_wide)
 	return false;
 }
 
+/* A hybrid x86 PMU then lists no CPUs, which perf takes to mean all that are online. */
+static bool pmu_is_all_offline(struct evsel *evsel)
+{
+	struct perf_pmu *pmu = evsel__find_pmu(evsel);
+	int first;
+
+	return pmu && pmu->is_core && perf_pmu__file_exists(pmu, "cpus") &&
+	       perf_pmu__scan_file(pmu, "cpus", "%d", &first) != 1;
+}
+
 /* Such an event says nothing about its PMU. */
 static bool fails_when_online(struct evsel *evsel, bool cpu_wide)
 {
@@ -213,7 +223,8 @@ static struct perf_cpu_map *probe_cpus(struct evsel *evsel, struct perf_cpu_map 
 	}
 
 	/* The CPUs of an AUX event also depend on its options, such as its sink. */
-	if (!evsel__is_aux_event(evsel) && fails_when_online(evsel, cpu_wide))
+	if (!evsel__is_aux_event(evsel) && fails_when_online(evsel, cpu_wide) &&
+	    !pmu_is_all_offline(evsel))
 		return NULL;
 
 	perf_cpu_map__for_each_cpu(cpu, idx, offline) {
@@ -221,7 +232,8 @@ static struct perf_cpu_map *probe_cpus(struct evsel *evsel, struct perf_cpu_map 
 			add_cpu(&probe.cpus, cpu);
 	}
 
-	if (evsel__is_aux_event(evsel))
+	/* With no CPU online, the fault may be the event's. */
+	if (evsel__is_aux_event(evsel) || (!probe.cpus && pmu_is_all_offline(evsel)))
 		return probe.cpus;
 
 	known = reallocarray(probes->array, probes->nr + 1, sizeof(*known));
@@ -247,8 +259,7 @@ static bool is_cpu_wide(const struct evsel *evsel, const struct evlist_hotplug *
 
 static void allow_dormant(struct evsel *evsel, const struct evlist_hotplug *hotplug)
 {
-	if (is_cpu_wide(evsel, hotplug) && !evsel->bpf_counter &&
-	    !evsel__is_non_perf_event_open_pmu(evsel))
+	if (is_cpu_wide(evsel, hotplug) && !evsel__is_non_perf_event_open_pmu(evsel))
 		evsel->core.attr.allow_dormant = pmu_has_dormant(evsel);
 }
 
@@ -264,7 +275,7 @@ static struct perf_cpu_map *reachable_cpus(struct evsel *evsel,
 		return NULL;
 
 	/* Off-CPU profiling makes its output event a CPU event later. */
-	if (cpu_wide ? !attr->allow_dormant : evsel__is_bpf_output(evsel))
+	if (cpu_wide ? !attr->allow_dormant : evsel__is_offcpu_event(evsel))
 		return NULL;
 
 	if (is_software(evsel) || attr->type == PERF_TYPE_TRACEPOINT ||
@@ -282,7 +293,9 @@ static void add_cpus(struct evsel *evsel, struct perf_cpu_map *cpus)
 	if (core->is_pmu_uncore || evsel__is_non_perf_event_open_pmu(evsel))
 		return;
 
-	if (perf_cpu_map__is_empty(core->pmu_cpus))
+	if (cpus && pmu_is_all_offline(evsel))
+		replace_cpus(&core->pmu_cpus, NULL);
+	else if (perf_cpu_map__is_empty(core->pmu_cpus))
 		replace_cpus(&core->pmu_cpus, cpu_map__online());
 
 	perf_cpu_map__merge(&core->pmu_cpus, cpus);
@@ -301,8 +314,14 @@ static void add_offline_cpus(struct evsel *leader, const struct evlist_hotplug *
 
 	if (is_group) {
 		for_each_group_member(member, leader) {
-			struct perf_cpu_map *own = reachable_cpus(member, hotplug, probes);
+			struct perf_cpu_map *own;
 
+			/* Some cannot be tried without their leader, such as topdown metrics. */
+			if (evsel__find_pmu(member) == evsel__find_pmu(leader) &&
+			    !is_software(member) && !is_software(leader))
+				continue;
+
+			own = reachable_cpus(member, hotplug, probes);
 			replace_cpus(&cpus, cpus_among(cpus, own));
 			perf_cpu_map__put(own);
 		}
@@ -336,15 +355,31 @@ static void warn_left_out(struct perf_cpu_map *cpus, const char *reason)
 		   "Whatever runs there if they come online will be missed.\n", list, reason);
 }
 
+/* They follow a task with an event on each CPU. They are never in a group. */
+static void bpf_counters__follow_hotplug(struct evlist *evlist, const struct target *target)
+{
+	struct evlist_hotplug hotplug = { .cpu_wide = true, .offline = offline_cpus() };
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (target->use_bpf || evsel->bpf_counter)
+			evsel__follow_hotplug(evsel, &hotplug);
+	}
+
+	perf_cpu_map__put(hotplug.offline);
+}
+
 void evlist__follow_hotplug(struct evlist *evlist, const struct target *target)
 {
 	struct evlist_hotplug *hotplug = evlist__hotplug(evlist);
 	struct pmu_probes probes = {};
 	struct evsel *evsel;
 
-	/* BPF counters are read by running a program on each CPU. */
-	if (target__uses_dummy_map(target) || target->use_bpf || target->bpf_str)
+	hotplug->use_bpf = target->use_bpf;
+	if (target__uses_dummy_map(target) && !evlist__has_bpf_output(evlist)) {
+		bpf_counters__follow_hotplug(evlist, target);
 		return;
+	}
 
 	hotplug->cpu_wide = target__has_cpu(target) && !target__has_task(target);
 	hotplug->offline = offline_cpus();
@@ -438,7 +473,7 @@ void evlist__warn_dead_events(struct evlist *evlist, u64 elapsed_ns)
 		/* The time of a cgroup's event also stands still while that does not run. */
 		if (evsel__is_group_leader(evsel) && evsel->core.fd && !evsel->disabled &&
 		    !evsel->cgrp && !evsel__is_non_perf_event_open_pmu(evsel) &&
-		    !evsel->bpf_counter && !group_survives(evsel))
+		    !evsel__is_bpf(evsel) && !group_survives(evsel))
 			warn_if_dead(evsel, elapsed_ns);
 	}
 }
@@ -472,6 +507,12 @@ static void evlist__remove_cpus(struct evlist *evlist, struct perf_cpu_map *cpus
 	struct evsel *evsel;
 
 	evlist__for_each_entry(evlist, evsel) {
+		/* Keep it in its group, to be reported as not supported. */
+		if (perf_cpu_map__is_subset(cpus, evsel->core.cpus) && pmu_is_all_offline(evsel)) {
+			replace_cpus(&evsel->core.pmu_cpus, cpu_map__online());
+			replace_cpus(&evsel->core.cpus, cpu_map__online());
+		}
+
 		remove_cpus(&evsel->core.pmu_cpus, cpus);
 
 		/* No CPUs would mean all of them. Such an event is dropped below. */

@@ -16,6 +16,8 @@ struct target;
 struct evlist_hotplug {
 	/* Whether its events are for CPUs, and not for tasks */
 	bool cpu_wide;
+	/* perf stat --bpf-counters */
+	bool use_bpf;
 	/* The CPUs that were offline, if it is to cover them */
 	struct perf_cpu_map *offline;
 };

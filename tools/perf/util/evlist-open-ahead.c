@@ -61,13 +61,18 @@ static bool is_cpu_event(struct evsel *evsel)
 	       !perf_cpu_map__has_any_cpu_or_is_empty(evsel->core.cpus);
 }
 
-/* Events that need no system call are simply left to the loop. */
+/* Other events are simply left to the loop. */
+static bool needs_system_call(struct evsel *evsel)
+{
+	return !evsel__is_non_perf_event_open_pmu(evsel) && !evsel__is_retire_lat(evsel);
+}
+
 static bool is_suitable(struct evlist *evlist, size_t *nr_calls)
 {
 	struct evsel *evsel;
 
 	evlist__for_each_entry(evlist, evsel) {
-		if (evsel__is_non_perf_event_open_pmu(evsel))
+		if (!needs_system_call(evsel))
 			continue;
 
 		/* An AUX event needs an owner that stays: see evsel-open-ahead.c */
@@ -83,7 +88,7 @@ static bool is_suitable(struct evlist *evlist, size_t *nr_calls)
 
 static bool is_pending(struct evsel *evsel)
 {
-	return evsel->supported && !evsel->reset_group && !evsel__is_non_perf_event_open_pmu(evsel);
+	return evsel->supported && !evsel->reset_group && needs_system_call(evsel);
 }
 
 static bool open_one(struct evsel *evsel, int row, struct perf_cpu cpu)

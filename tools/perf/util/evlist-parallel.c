@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Enable, disable or close the events of an evlist on workers.
+ * Enable, disable, read or close the events of an evlist on workers.
  *
  * All the events of one thread on one CPU go to the same worker, in the order
  * of the evlist, so a group sees the same sequence as it would without them.
@@ -12,6 +12,7 @@
 #include <unistd.h>
 #include <internal/xyarray.h>
 #include <linux/kernel.h>
+#include <perf/evsel.h>
 #include <perf/threadmap.h>
 #include <sys/ioctl.h>
 
@@ -152,4 +153,34 @@ bool evlist__apply_in_parallel(struct evlist *evlist, enum evlist_fd_op op,
 
 	free(job.evsels);
 	return true;
+}
+
+struct lost_job {
+	struct evsel *evsel;
+	bool any;
+};
+
+static void look_for_lost(size_t item, void *data)
+{
+	struct lost_job *job = data;
+	size_t nr_rows = xyarray__max_x(job->evsel->core.fd);
+	struct perf_counts_values count;
+
+	if (perf_evsel__read(&job->evsel->core, item % nr_rows, item / nr_rows, &count) < 0 ||
+	    count.lost)
+		__atomic_store_n(&job->any, true, __ATOMIC_RELAXED);
+}
+
+/* Returns false only if workers have read each of its events, and none has lost a sample. */
+bool evsel__may_have_lost_samples(struct evsel *evsel)
+{
+	size_t nr = xyarray__max_x(evsel->core.fd) * xyarray__max_y(evsel->core.fd);
+	unsigned int nr_workers = workers__wanted(nr);
+	struct lost_job job = { .evsel = evsel };
+
+	if (nr_workers < 2)
+		return true;
+
+	workers__run(nr_workers, nr, look_for_lost, &job);
+	return job.any;
 }

@@ -17,5 +17,6 @@ typedef bool (*evsel_filter_t)(struct evsel *evsel, void *data);
 
 bool evlist__apply_in_parallel(struct evlist *evlist, enum evlist_fd_op op,
 			       evsel_filter_t filter, void *data);
+bool evsel__may_have_lost_samples(struct evsel *evsel);
 
 #endif /* __PERF_EVLIST_PARALLEL_H */

@@ -77,6 +77,14 @@ static const struct cs_etm_sink *streaming_sink(const struct cs_etm_plan *plan, 
 	return etr;
 }
 
+const char *cs_etm_stream_explain_missing_term(const char *term)
+{
+	if (strcmp(term, "stream") && strcmp(term, "stream_period"))
+		return NULL;
+
+	return "streaming needs a kernel with CONFIG_CORESIGHT_TMC_ETR_STREAM";
+}
+
 bool cs_etm_streams(struct evsel *evsel)
 {
 	u64 stream = 0, period = 0;

@@ -8,6 +8,7 @@ struct cs_etm_plan;
 struct evsel;
 struct record_opts;
 
+const char *cs_etm_stream_explain_missing_term(const char *term);
 bool cs_etm_streams(struct evsel *evsel);
 const char *cs_etm_stream_obstacle(struct evsel *evsel, const struct cs_etm_plan *plan,
 				   const struct record_opts *opts);
