@@ -1,16 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
 
 # What the user typed is text: make must not expand a $ in it.
-unexport CMD T LINUX GROUP VERSION
+unexport CMD T LINUX GROUP VERSION PREFIX ARCH
 MAKEOVERRIDES :=
 export DEMO_COMMAND := $(value CMD)
 export TEST_PATTERN := $(value T)
 export SERIES_TREE := $(value LINUX)
 export SERIES_GROUP := $(value GROUP)
 export SERIES_VERSION := $(value VERSION)
+export PERF_PREFIX := $(value PREFIX)
+export PERF_ARCH := $(value ARCH)
 
 define HELP
 make demo [CMD=...]      Trace a program on the emulated board  20 min at first, then 40 s
+make install-perf        Install our perf alone in PREFIX=dir   4 min at first
+make perf-deb            A Debian package of it; or ARCH=arm64  4 min at first
 make test [T=pattern]    Lint, and tests on the patched kernel  25 min at first, then 10 min
 make stress [T=pattern]  Slow tests, and those on other kernels 3 hours
 make bench [T=name]      Figures, patched beside stock          12 min
@@ -33,7 +37,8 @@ export HELP
 PYTEST := /usr/bin/python3 -m pytest --verbose --durations=10 -n 2 --dist loadscope \
 	-k "$$TEST_PATTERN"
 
-.PHONY: help demo test stress bench lint all tree save menuconfig export apply rebase each dist clean
+.PHONY: help demo install-perf perf-deb test stress bench lint all tree save menuconfig export \
+	apply rebase each dist clean
 .NOTPARALLEL:
 .SILENT:
 
@@ -43,6 +48,14 @@ help:
 demo:
 	scripts/install-packages build
 	scripts/demo -- "$$DEMO_COMMAND"
+
+install-perf:
+	scripts/install-packages
+	scripts/perf-alone install -- "$$PERF_PREFIX"
+
+perf-deb:
+	scripts/install-packages
+	scripts/perf-alone deb -- "$$PERF_ARCH"
 
 test stress:
 	scripts/install-packages build test $@
@@ -81,4 +94,5 @@ each:
 	scripts/series each -- "$$SERIES_GROUP"
 
 clean:
-	rm -rf $(addprefix build/,alone apt bench bin demo each export guest guest-pc logs mypy obj stock *.tar.gz)
+	rm -rf $(addprefix build/,alone apt bench bin demo each export guest guest-pc libexec logs mypy obj \
+		share stock *.deb *.tar.gz)

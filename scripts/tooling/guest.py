@@ -12,10 +12,10 @@ from .arch import ARM64, X86, Arch
 SOURCES = paths.ROOT / "board/guest"
 
 
-def sysroot(arch: Arch = ARM64) -> Path:
+def sysroot(arch: Arch = ARM64, extra_packages: tuple[str, ...] = ()) -> Path:
     """The packages as Debian ships them. The guest's perf is built against these."""
     packages = [*steps.read_list(SOURCES / "packages"),
-                *steps.read_list(SOURCES / f"packages-{arch.debian}")]
+                *steps.read_list(SOURCES / f"packages-{arch.debian}"), *extra_packages]
 
     def fill(root: Path) -> None:
         debian.unpack_packages("the guest", "trixie", packages, root, arch=arch)
@@ -28,9 +28,9 @@ def sysroot(arch: Arch = ARM64) -> Path:
         steps.create_once(paths.CACHE / f"sysroot-{steps.digest(packages)}", fill))
 
 
-def c_compiler(arch: Arch = ARM64) -> str:
+def c_compiler(arch: Arch = ARM64, extra_packages: tuple[str, ...] = ()) -> str:
     """A Debian cross compiler looks in its own C library first, whatever the sysroot."""
-    root = sysroot(arch)
+    root = sysroot(arch, extra_packages)
     libraries = root / "usr/lib" / arch.triplet
     return (f"{arch.triplet}-gcc --sysroot={root} "
             f"-isystem {root}/usr/include/{arch.triplet} -isystem {root}/usr/include "

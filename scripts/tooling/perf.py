@@ -1,15 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 """Build perf, patched or stock, for this machine or for the guest."""
 
-import shutil
 from pathlib import Path
 
-from . import compiler, guest, linux, opencsd, paths, steps
-from .arch import ARM64, Arch
+from . import compiler, guest, linux, opencsd, paths, perf_files, steps
+from .arch import ARM64, X86, Arch
 
 OPTIONS = ["CORESIGHT=1", "prefix=/usr", "BUILD_BPF_SKEL=0", *(f"NO_{feature}=1" for feature in (
     "JEVENTS", "LIBLLVM", "SHELLCHECK", "JVMTI", "RUST", "SLANG", "LIBNUMA", "CAPSTONE",
     "LIBPFM4", "LIBDEBUGINFOD", "BABELTRACE2", "SDT", "PERF_READ_VDSO32", "PERF_READ_VDSOX32"))]
+
+
+# What users expect and tests need not wait for. Python brings -fPIC, which must not stop inlining.
+FOR_USERS = ["NO_SLANG=", "NO_CAPSTONE=", "RUNTIME_PREFIX=1",
+             "EXTRA_CFLAGS=-fno-semantic-interposition"]
+USER_PACKAGES = ("libcapstone-dev", "libslang2-dev", "libstdc++-14-dev")
+HOST_PYTHON = ["NO_LIBPYTHON=", "PYTHON=/usr/bin/python3", "PYTHON_CONFIG=/usr/bin/python3-config"]
 
 
 def host_binary(stock: bool) -> Path:
@@ -40,37 +46,53 @@ def host_options() -> list[str]:
             "OPENCSDLIBS=-lopencsd_c_api -lopencsd -lstdc++"]
 
 
-def build_for_host(stock: bool, sanitizer: str = "") -> None:
-    binary, inputs = _build(stock, sanitizer or "host", [
-        *([f"EXTRA_CFLAGS=-O1 -fsanitize={sanitizer}", "WERROR=0"] if sanitizer else []),
-        *host_options()])
+def build_for_host(stock: bool, sanitizer: str = "") -> Path:
+    binary, inputs = _build(stock, sanitizer or "host", [*host_options(), *(
+        [f"EXTRA_CFLAGS=-O1 -fsanitize={sanitizer}", "WERROR=0"] if sanitizer
+        else [*FOR_USERS, *HOST_PYTHON])])
     target = paths.BUILD / f"bin/perf-{sanitizer}" if sanitizer else host_binary(stock)
-    steps.update(target.with_name(f".{target.name}.stamp"), inputs,
-                 lambda: guest.install(binary, target))
+
+    def install() -> None:
+        if stock or sanitizer:
+            guest.install(binary, target)
+        else:
+            perf_files.install(binary, paths.BUILD)
+
+    steps.update(target.with_name(f".{target.name}.stamp"), inputs, install)
+    return target
 
 
-def guest_options(arch: Arch = ARM64) -> list[str]:
-    root = guest.sysroot(arch)
+def guest_options(arch: Arch = ARM64, extra_packages: tuple[str, ...] = ()) -> list[str]:
+    root = guest.sysroot(arch, extra_packages)
     libraries = root / "usr/lib" / arch.triplet
     return [
         f"ARCH={arch.kernel}", f"CROSS_COMPILE={arch.triplet}-",
-        f"CC=ccache {guest.c_compiler(arch)}", "NO_DEMANGLE=1",
+        f"CC=ccache {guest.c_compiler(arch, extra_packages)}", "NO_DEMANGLE=1",
         "PKG_CONFIG=pkg-config", f"PKG_CONFIG_SYSROOT_DIR={root}",
         f"PKG_CONFIG_LIBDIR={libraries}/pkgconfig:{root}/usr/share/pkgconfig",
         # Embed the guest's Python, but build no binding: that would use the host's.
         f"PYTHON_CONFIG={root}/usr/bin/{arch.triplet}-python3-config", "PYTHON=/bin/false"]
 
 
+def build_for_arm64_users() -> Path:
+    # The C++ headers must come before the C library's.
+    cxx = guest.c_compiler(ARM64, USER_PACKAGES).replace("-gcc ", "-g++ ").replace(
+        "-isystem", "-idirafter")
+    # The cross compiler's own is older than the one that OpenCSD was linked with.
+    libstdcxx = guest.sysroot(ARM64, USER_PACKAGES) / "usr/lib" / ARM64.triplet / "libstdc++.so.6"
+    return _build(False, "arm64", [*guest_options(ARM64, USER_PACKAGES), *FOR_USERS, "NO_DEMANGLE=",
+                                   f"CXX=ccache {cxx}", f"EXTRA_PERFLIBS={libstdcxx}"])[0]
+
+
 def build_for_guest(stock: bool, arch: Arch = ARM64) -> None:
-    binary, inputs = _build(stock, f"guest{arch.suffix}", guest_options(arch))
+    # Only that kernel has the type information that BPF counters need.
+    with_bpf = ["BUILD_BPF_SKEL=1", "CLANG=clang-19"] * (arch == X86 and not stock)
+    binary, inputs = _build(stock, f"guest{arch.suffix}", [*guest_options(arch), *with_bpf])
     prefix = arch.guest / ("opt/stock" if stock else "usr")
 
     def install() -> None:
         guest.install(binary, prefix / "bin/perf")
-        for folder in ("tests/shell", "scripts/python"):
-            target = prefix / "libexec/perf-core" / folder
-            shutil.rmtree(target, ignore_errors=True)
-            shutil.copytree(linux.source(stock) / "tools/perf" / folder, target)
+        perf_files.install_scripts(stock, prefix)
         if stock:
             guest.install(guest.SOURCES / "perf-stock", arch.guest / "usr/bin/perf-stock")
 

@@ -8,7 +8,7 @@ from .arch import X86
 from .debian_kernel import DebianKernel
 from .linux import Kernel
 
-TARGETS: dict[str, Callable[[], None]] = {
+TARGETS: dict[str, Callable[[], object]] = {
     "qemu": qemu.build,
     "kernel": Kernel().build,
     "kernel-stock": Kernel(stock=True).build,
@@ -26,6 +26,7 @@ TARGETS: dict[str, Callable[[], None]] = {
     "qemu-pc": lambda: qemu.build(X86),
     "kernel-pc": Kernel(arch=X86).build,
     "kernel-stock-pc": Kernel(stock=True, arch=X86).build,
+    "kernel-debug-pc": Kernel(debug=True, arch=X86).build,
     "guest-pc": lambda: guest.build(X86),
     "guest-perf-pc": lambda: perf.build_for_guest(stock=False, arch=X86),
     "guest-selftests-pc": lambda: selftests.build_for_guest(X86),
@@ -50,7 +51,7 @@ GROUPS = {
 
 def build(*names: str) -> None:
     """Build in the table's order, which puts the guest's root before what goes into it."""
-    compiler.install_packages("build")
+    compiler.install_packages("build", *["pc"] * any(name in _PC for name in names))
     paths.create_build_dir()
     roots = {"guest-pc" if name in _PC else "guest" for name in names if name.startswith("guest-")}
     for name, target in TARGETS.items():
