@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from helpers.board import PROGRAMS
 from helpers.commands import BUILD, checked
 from helpers.target_process import EVENTS, target
 
@@ -25,13 +26,24 @@ def perf(stock, *arguments, prefix=(), workers=True):
                        0, cwd=home, env={**os.environ, "HOME": home, "PERF_CONFIG": str(config)})
 
 
-def open_close(pid, iterations=5, workers=True):
-    def measure(stock):
-        stdout = perf(stock, "bench", "internals", "evlist-open-close", "-e", EVENTS, "-p", pid,
-                      "-i", str(iterations), workers=workers).stdout
-        return float(re.search(r"took: ([\d.]+) usec", stdout)[1]) / 1e6
+def open_close_once(stock, pid, iterations=5, workers=True):
+    stdout = perf(stock, "bench", "internals", "evlist-open-close", "-e", EVENTS, "-p", pid,
+                  "-i", str(iterations), workers=workers).stdout
+    return float(re.search(r"took: ([\d.]+) usec", stdout)[1]) / 1e6
 
-    return medians(measure, REPEATS)
+
+def open_close(*arguments):
+    return medians(lambda stock: open_close_once(stock, *arguments), REPEATS)
+
+
+def beside_bare_calls(pid):
+    """The times of the system calls alone, and of our perf, on as many workers as it takes."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "bare_events")
+        checked(["gcc", "-O2", "-pthread", PROGRAMS / "bare_events.c", "-o", program], 0)
+        command = [program, str(min(os.cpu_count(), 8)), "5", *os.listdir(f"/proc/{pid}/task")]
+        return medians(lambda bare: float(checked(command, 0).stdout) if bare
+                       else open_close_once(False, pid), REPEATS)
 
 
 def attach(stock, pid, **options):
@@ -81,13 +93,17 @@ def rows(_record):
         yield "`perf stat -a` in each of 500 cgroups", *speedup(*stat_time(names)), "1.4x"
 
     per_fd = {}
-    for threads, targets in ((3, ["no slower"] * 2), (110, [""] * 2), (1100, ["1.6x", "2x"])):
+    for threads, targets in ((3, ["no slower"] * 2), (110, [""] * 2), (1100, ["", "3x"])):
         with target(threads) as pid:
             times = open_close(pid, 5 if threads > 3 else 100)
             yield f"`evlist-open-close`, {threads:,} threads", *speedup(*times), targets[0]
             yield (f"`perf record -p PID -- true`, {threads:,} threads",
                    *speedup(*record_time(pid)), targets[1])
             if threads == 1100:
+                bare, ours = beside_bare_calls(pid)
+                yield ("The bare system calls in stock's place, 1,100 threads",
+                       f"{bare * 1e3:.4g} ms", f"{ours * 1e3:.4g} ms ({ours / bare - 1:+.0%})",
+                       "within +10%")
                 alone = "1,100 threads, without the workers"
                 yield f"`evlist-open-close`, {alone}", *speedup(*open_close(pid, 5, False)), ""
                 yield (f"`perf record -p PID -- true`, {alone}",

@@ -110,6 +110,10 @@ def rows(record):
     yield compare("`perf script --time`, 1% of the run", demo,
                   ["script", "--itrace=b", "--time", middle_percent(demo)], 20)
 
+    for view in ("slowest", "timeline"):
+        seconds = cpu_time(demo, ["calls", view, "-o", os.devnull])
+        yield f"`perf calls {view}`, every call of the demo", "", f"{seconds:.2f} s", "10 s"
+
     for name, title in HARDER.items():
         yield compare(f"`perf report`, {title}", recordings[name], REPORT, 33)
         yield compare(f"`perf report --itrace=i1000i`, {title}", recordings[name], SPARSE, 13)

@@ -32,11 +32,11 @@ def visits(recording):
     return [name for name, _ in itertools.groupby(insn.symbol for insn in recording.instructions)]
 
 
-def test_range(share):
+def test_range(share, each_kernel):
     recording = share.recording("range")
     assert entries(recording, "brstack_foo") == FOO_CALLS
-    # Linux puts the inclusive end of a range on the first instruction of the next function.
-    assert set(visits(recording)) - {"brstack_bench"} == {"brstack_foo"}
+    # Stock puts the inclusive end of a range on the first instruction of the next function.
+    assert set(visits(recording)) == {"brstack_foo", *["brstack_bench"] * bool(each_kernel)}
 
 
 def test_two_ranges(share):

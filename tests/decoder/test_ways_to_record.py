@@ -34,6 +34,11 @@ def recordings(build, tmp_path_factory):
 
         record filter -e cs_etm//u --filter 'filter step @ /share/exported' -- \
             /share/exported {CALLS}
+        # The sleep comes after a ring's worth of trace, and before a little more.
+        for recorder in perf perf-stock; do
+            RECORDER=$recorder record snapshot-$recorder -e cs_etm//u --per-thread -Se -m,64K -- \
+                {LOOP} 50100 1 50000
+        done
         record memory -e arm_spe/period=512,pa_enable/u -d -- /share/steps {CALLS}
 
         /share/steps 1000 leaderless >/dev/null &
@@ -52,6 +57,15 @@ def parts(recordings, folder):
 @pytest.mark.parametrize("name", ["outside", "outside-wide", "inside", "inside-wide", "compressed"])
 def test_each_thread_has_its_own_trace(recordings, name):
     assert recordings[name].calls() == ([CALLS] * 4, False)
+
+
+def test_a_snapshot_has_the_whole_ring(recordings):
+    def size(name):
+        dump = recordings[name].script("--no-itrace", "-D").stdout
+        return int(re.search(r"PERF_RECORD_AUXTRACE size: (\w+)", dump)[1], 16)
+
+    assert size("snapshot-perf-stock") < size("snapshot-perf") == 64 * 1024
+    assert recordings["snapshot-perf"].returns()["callloop_leaf"] > 5000
 
 
 def test_stock_cannot_read_a_compressed_file(recordings):

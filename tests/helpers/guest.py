@@ -4,6 +4,10 @@
 LOOP = "/usr/bin/perf test -w callloop"
 NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
 
+# New cgroups lack the perf_event controller until some other controller has been turned on.
+CGROUPS = ("mount -t cgroup2 none /sys/fs/cgroup; "
+           "echo +memory >/sys/fs/cgroup/cgroup.subtree_control")
+
 PRELUDE = """
 devices=/sys/bus/coresight/devices
 counters() { grep -s . $devices/*/stream/* || true; }

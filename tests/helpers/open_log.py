@@ -9,7 +9,7 @@ def opens(stderr):
     cells, lines = {"-1": None}, []
     for line in stderr.splitlines():
         if found := re.match(
-                r"(sys_perf.*cpu \S+) +group_fd (\S+) (flags \w+)(?: = (\d+))?", line):
+                r"(sys_perf.*cpu \S+) +group_fd (\S+) +(flags \w+)(?: = (\d+))?", line):
             lines.append((found[1], cells[found[2]], found[3], bool(found[4])))
             cells[found[4]] = len(lines)
         elif re.match(r"sys_perf|  \w", line):

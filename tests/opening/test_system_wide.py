@@ -4,6 +4,7 @@
 import re
 
 import pytest
+from helpers.guest import CGROUPS
 from helpers.open_log import opens
 
 TOO_MANY = "{" + ",".join(["cycles"] * 12) + "}:W"
@@ -20,10 +21,11 @@ CASES = {
 @pytest.fixture(scope="module")
 def folder(vm, tmp_path_factory):
     share = tmp_path_factory.mktemp("system-wide")
-    vm("""
-        mount -t cgroup2 none /sys/fs/cgroup; mkdir /sys/fs/cgroup/{a,b,c}
+    vm(CGROUPS + """
+        mkdir /sys/fs/cgroup/{a,b,c}
         tracing=/sys/kernel/tracing
         echo 1 >$tracing/events/syscalls/sys_enter_perf_event_open/enable
+        echo 1 >$tracing/options/record-tgid
         run() {
             local name=$1 tool=$2
             shift 2
@@ -46,11 +48,25 @@ def folder(vm, tmp_path_factory):
 def test_the_log_is_that_of_a_serial_run(folder, name):
     serial, parallel = ((folder / f"{name}.{workers}.log").read_text() for workers in (1, 4))
     assert len(opens(serial)) > 12 and opens(parallel) == opens(serial)
-    assert serial.endswith("failed\n") == parallel.endswith("failed\n")
+    assert serial.endswith("failed\n") == parallel.endswith("failed\n") == \
+        (name == "few-descriptors")
 
 
 @pytest.mark.parametrize("name", ["plain", "cgroups", "unsupported", "record"])
 def test_workers_make_the_calls(folder, name):
-    callers = re.findall(r"-(\d+) .*sys_perf_event_open", (folder / f"{name}.4.calls").read_text())
-    by_workers = sum(tid != min(callers, key=int) for tid in callers)
-    assert by_workers >= 12
+    callers = re.findall(r"-(\d+) +\( *(\d+)\).*sys_perf_event_open",
+                         (folder / f"{name}.4.calls").read_text())
+    assert sum(tid != pid for tid, pid in callers) >= 12
+
+
+def test_the_counts_are_those_of_a_serial_run(vm):
+    serial, parallel = vm(CGROUPS + """
+        cd /sys/fs/cgroup; mkdir a b c
+        work='for name in a b b; do echo 0 >$name/cgroup.procs; cd .; done'
+        for workers in 1 4; do
+            perf config core.event-workers=$workers
+            perf stat -a -x, -e syscalls:sys_enter_chdir,cs --for-each-cgroup a,b,c -- \
+                sh -c "$work" 2>&1 | grep chdir | cut -d, -f1,4 | xargs
+        done
+    """, "--icount").stdout.splitlines()
+    assert serial == parallel == "1,a 2,b <not counted>,c"

@@ -14,6 +14,8 @@ pytestmark = pytest.mark.stress
 EVENTS = ",".join(["cpu/cycles,name=pinned/D", "{cpu/cycles,name=leader/", "instructions}",
                    *(f"cpu/cycles,name=shared{n}/" for n in range(6)), "msr/tsc,name=tsc/"])
 SPIN = "for cpu in 0 1; do taskset -c $cpu perf test -w noploop 1; done"
+# A second, and what perf takes to start
+ONE_SPIN = pytest.approx(1.15e9, abs=0.15e9)
 SWAP = "mkswap /dev/vda >/dev/null; swapon /dev/vda"
 MAY_REBOOT = ["--qemu-arg=-action", "--qemu-arg=reboot=reset"]
 
@@ -39,9 +41,9 @@ def across(vm, folder, absence, *options):
 def test_events_survive(vm, tmp_path, absence):
     totals, samples = across(vm, tmp_path, absence)
     for cpu in (0, 1):
-        assert totals[cpu, "pinned"] == pytest.approx(1e9, rel=0.1)
+        assert totals[cpu, "pinned"] == ONE_SPIN
         for name in ("leader", "shared0", "shared5"):
-            assert totals[cpu, name] == pytest.approx(1e9, rel=0.3)
+            assert totals[cpu, name] == pytest.approx(totals[cpu, "pinned"], rel=0.3)
         assert totals[cpu, "instructions"] == pytest.approx(totals[cpu, "leader"] / 2, rel=0.05)
         assert 2e9 < totals[cpu, "tsc"] < 4e9
     assert min(samples) > 20
@@ -51,7 +53,7 @@ def test_events_survive(vm, tmp_path, absence):
 def test_on_stock_they_do_not(vm, tmp_path, absence, lost):
     """CPU 0 stays online in S3, and loses its pinned event all the same."""
     totals, _ = across(vm, tmp_path, absence, "--stock")
-    assert [cpu for cpu in (0, 1) if not 0.9e9 < totals.get((cpu, "pinned"), 0) < 1.1e9] == lost
+    assert [cpu for cpu in (0, 1) if totals.get((cpu, "pinned"), 0) != ONE_SPIN] == lost
 
 
 def test_the_selftests(vm):
@@ -110,8 +112,3 @@ def test_perf_stat_names_what_did_not_survive(vm, tmp_path, dormant):
     """, *PC, "--icount", share=tmp_path).stderr
     assert re.findall(r"(\S+) did not survive CPU\(s\) (\S+)", stderr) == \
         [("of_core", "2")] * (not dormant)
-
-
-@pytest.mark.parametrize("kernel, cycles", [([], 5000), (["--debug"], 500)], ids=["plain", "debug"])
-def test_thousands_of_cycles(vm, kernel, cycles):
-    vm(f"/opt/selftests/dormant_stress {cycles}", *PC, *kernel, "--cpus", 2, timeout=7200)

@@ -6,6 +6,7 @@ import re
 import pytest
 from helpers import board
 from helpers.commands import checked
+from helpers.guest import CGROUPS
 from helpers.memory_root import run_in_memory
 from helpers.pc import ABSENCES, PC
 from tooling import guest, linux
@@ -33,10 +34,10 @@ def test_stat_shows_an_added_cpu_and_no_other(vm):
         return f"perf stat -a -x, -e cycles {options} -- sh -c '{command}' 2>&1 | cut -d, -f1-3\n"
 
     parts = vm("echo ===\n".join([
-        rows("-A", "true"), rows("--per-core", "true"), rows("--per-node", "true"),
+        rows("-A", "true"), rows("--per-core", "true"), rows("--per-socket", "true"),
         rows("-A", f"{ADD}; {WORK}")]), *PC, "--cpus", 2).stdout.split("===\n")
     assert [re.findall(r"(?m)^[^,]+", part.strip()) for part in parts] == [
-        ["CPU0", "CPU1"], ["S0-D0-C0"], ["N0"], ["CPU0", "CPU1", "CPU2"]]
+        ["CPU0", "CPU1"], ["S0-D0-C0"], ["S0"], ["CPU0", "CPU1", "CPU2"]]
     assert int(re.search(r"CPU2,(\d+)", parts[3])[1]) > 1e8
 
 
@@ -54,8 +55,9 @@ def test_libbpf(vm, tmp_path, stock_library, heard):
     tools, top = linux.source(stock_library) / "tools", linux.top(stock_library)
     library = top / "obj/perf-guest-pc/libbpf"
     checked([*guest.c_compiler(X86).split(), "-O2", "-Wall", "-Werror", f"-I{library}/include",
-             f"-I{tools}/include/uapi", f"-I{tools}/include", board.PROGRAMS / "perf_buffer.c",
-             library / "libbpf.a", "-lelf", "-lz", "-o", tmp_path / "perf_buffer"], 0)
+             f"-I{tools}/include", f"-I{tools}/include/uapi",
+             board.PROGRAMS / "perf_buffer.c", library / "libbpf.a", "-lelf", "-lz",
+             "-o", tmp_path / "perf_buffer"], 0)
     assert vm(f"""
         echo 0 >/sys/devices/system/cpu/cpu1/online
         ./perf_buffer 'echo 1 >/sys/devices/system/cpu/cpu1/online; {ADD}' 0 1 2
@@ -66,13 +68,53 @@ def test_libbpf(vm, tmp_path, stock_library, heard):
 def test_debians_bpftrace(vm, tmp_path, stock, absence):
     """Its interval probes are on CPU 0. Those of the clock have no state for S3 to take."""
     status, output = run_in_memory(vm, tmp_path, f"""
-        bpftrace -B line -o probes -e '
-            profile:hz:20 {{ printf("profile%d\\n", cpu); }}
+        bpftrace -o probes -e '
+            profile:hz:200 {{ printf("profile%d %s\\n", cpu, comm); }}
             interval:ms:50 {{ printf("interval\\n"); }}' &
-        until [[ -e probes && $(<probes) = *profile1* ]]; do sleep 0.1; done
+        until [[ -e probes && $(<probes) = *profile1* ]]; do kill -0 $!; sleep 0.1; done
         {ABSENCES[absence]}
-        sleep 0.5; cp probes before; sleep 1; kill $!; wait
+        taskset -c 0 perf test -w noploop 0.2; sleep 1; kill $!; wait
     """, *PC, "--cpus", 2, *stock, programs=["bpftrace"])
     assert status == 0, output
-    after = (tmp_path / "probes").read_text().removeprefix((tmp_path / "before").read_text())
-    assert set(after.split()) == {"interval", "profile0", *["profile1"] * (not stock)}
+    after = (tmp_path / "probes").read_text().partition("noploop")[2]
+    assert set(re.findall(r"(?m)^(interval|profile\d)\b", after)) == \
+        {"interval", "profile0", *["profile1"] * (not stock)}
+
+
+@pytest.mark.parametrize("options", [
+    "--bpf-counters -a", "--bpf-counters -C 1", "--bpf-counters",
+    "--bpf-counters -a --for-each-cgroup work"])
+def test_bpf_counters(vm, options):
+    """The work is on a CPU that is offline at the start, and leaves again between its halves."""
+    def cycles(stderr):
+        return int(re.search(r"(?m)^(\d+),,cycles", stderr)[1])
+
+    covered, skipped = vm(f"""
+        {CGROUPS}
+        mkdir /sys/fs/cgroup/work
+        online=/sys/devices/system/cpu/cpu1/online
+        echo 0 >$online
+        half="echo 1 >$online; taskset -c 1 perf test -w noploop 1; echo 0 >$online"
+        for skip in "" --skip-offline-cpus; do
+            perf stat -x, $skip {options} -e cycles -- \
+                sh -c "echo 0 >/sys/fs/cgroup/work/cgroup.procs; $half; $half"
+            echo === >&2
+        done
+    """, *PC, "--cpus", 2, "--icount").stderr.split("===")[:2]
+    assert 2e9 < cycles(covered) < 3e9
+    assert "-C" in options or cycles(skipped) < 1e9
+
+
+def test_perf_trace_with_its_bpf_programs(vm):
+    """CPU 1 stays offline, so that the CPUs' numbers and their indices differ if it is left out."""
+    counts = vm("""
+        online() { echo $1 >/sys/devices/system/cpu/cpu$2/online; }
+        export -f online
+        online 0 1
+        work='online 1 3; exec taskset -c 3 dd if=/dev/zero of=/dev/null bs=1 count=50 status=none'
+        for options in "" -a "-C 3" --skip-offline-cpus; do
+            online 0 3
+            perf trace $options -e write -- bash -c "$work" 2>&1 | grep -c 'dd/.*count: 1)' || true
+        done
+    """, *PC, "--icount").stdout
+    assert counts.split() == ["50", "50", "50", "0"]

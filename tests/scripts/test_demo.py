@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """make demo, as a user runs it."""
 
+import json
 import re
+from xml.etree import ElementTree
 
 from helpers.commands import ROOT, checked
 
@@ -19,6 +21,12 @@ def test_streaming_keeps_more_and_the_report_has_symbols(build):
     assert "AUX data lost" in before_stream
     assert "AUX data" not in after_stream and "CS ETM" not in after_stream
     assert re.search(r"objdump +libopcodes\S* +\[\.\] [a-z]", stdout)
+
+    events = json.loads((build / "demo/calls.json").read_text())["traceEvents"]
+    assert "disassemble_section" in {event.get("name") for event in events}
+    shares = dict(title.text.rpartition(": ")[::2] for title in
+                  ElementTree.parse(build / "demo/flame-graph.svg").iterfind(".//{*}title"))
+    assert float(shares["main"].rstrip("%")) > 95
 
 
 def test_the_command_is_passed_as_typed(build):

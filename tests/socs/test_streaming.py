@@ -33,8 +33,9 @@ def test_a_whole_run(record, name):
     assert recordings["stream"].path.stat().st_size > 10 * 256 * 1024
     assert_whole(recordings["stream"])
 
-    (calls,), flagged = recordings["plain"].calls()
-    assert calls < CALLS and flagged
+    # If the program's start-up has filled the ring, none of its calls are there.
+    calls, flagged = recordings["plain"].calls()
+    assert sum(calls) < CALLS and flagged
     assert "cs_etm/stream/ keeps a whole run." in recordings["plain"].log
 
 
