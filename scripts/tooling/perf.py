@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Build perf, patched or stock, for this machine or for the guest."""
 
+import shutil
 from pathlib import Path
 
 from . import compiler, guest, linux, opencsd, paths, perf_files, steps
@@ -92,6 +93,8 @@ def build_for_guest(stock: bool, arch: Arch = ARM64) -> None:
 
     def install() -> None:
         guest.install(binary, prefix / "bin/perf")
+        # A test that has left the series must not stay in the guest.
+        shutil.rmtree(prefix / "libexec/perf-core", ignore_errors=True)
         perf_files.install_scripts(stock, prefix)
         if stock:
             guest.install(guest.SOURCES / "perf-stock", arch.guest / "usr/bin/perf-stock")

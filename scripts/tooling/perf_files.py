@@ -10,8 +10,7 @@ from . import compiler, guest, linux, paths, steps
 def install_scripts(stock: bool, prefix: Path) -> None:
     source, target = linux.source(stock) / "tools/perf", prefix / "libexec/perf-core"
     for folder in ("tests/shell", "scripts/python"):
-        shutil.rmtree(target / folder, ignore_errors=True)
-        shutil.copytree(source / folder, target / folder)
+        shutil.copytree(source / folder, target / folder, dirs_exist_ok=True)
     for command in ("perf-archive", "perf-iostat"):
         guest.install(source / f"{command}.sh", target / command)
         (target / command).chmod(0o755)

@@ -58,6 +58,14 @@ def test_the_one_in_the_build_folder(build, tmp_path):
     check_whole(BUILD / "bin/perf", tmp_path)
 
 
+def test_installing_keeps_the_users_own_scripts(build, tmp_path):
+    own = tmp_path / "libexec/perf-core/scripts/python/own.py"
+    own.parent.mkdir(parents=True)
+    own.touch()
+    checked(["make", "-C", ROOT, "install-perf", f"PREFIX={tmp_path}"], 0)
+    assert own.exists() and own.with_name("arm-cs-trace-disasm.py").exists()
+
+
 def test_stat_report_reads_what_stat_record_writes(build, tmp_path):
     def perf(name, *arguments, status=0):
         return checked([BUILD / "bin" / name, "stat", *arguments], status, cwd=tmp_path).stderr
