@@ -60,6 +60,7 @@ static atomic_t perf_stall_nr_wakeups;
 /* Under RCU. Like perf_event::rb, the pointer is not marked __rcu. */
 static struct perf_event_context *perf_stall_current_ctx(void)
 {
+	lockdep_assert_in_rcu_read_lock();
 	return rcu_dereference_raw(current->perf_event_ctxp);
 }
 
@@ -115,6 +116,7 @@ EXPORT_SYMBOL_GPL(perf_stall_wake);
 /* Under RCU. Returns NULL if there is no ring that @event would wait for. */
 static struct perf_buffer *perf_stall_ring(struct perf_event *event)
 {
+	lockdep_assert_in_rcu_read_lock();
 	return event->attr.lossless ? rcu_dereference_raw((event->parent ?: event)->rb) : NULL;
 }
 
