@@ -21,6 +21,6 @@ for module in chosen:
         def record(script, *options):
             return board.record(Path(tempfile.mkdtemp(dir=folder)), script, *options)
 
-        print(f"\n| {module.TITLE} | Stock | Patched | Target |\n|---|---|---|---|", flush=True)
+        print(f"\n| {module.TITLE} | Stock | Patched |\n|---|---|---|", flush=True)
         for row in module.rows(record):
             print(f"| {' | '.join(row)} |", flush=True)

@@ -90,35 +90,32 @@ def stat_time(names):
 
 def rows(_record):
     with cgroups(500) as names:
-        yield "`perf stat -a` in each of 500 cgroups", *speedup(*stat_time(names)), "1.4x"
+        yield "`perf stat -a` in each of 500 cgroups", *speedup(*stat_time(names))
 
     per_fd = {}
-    for threads, targets in ((3, ["no slower"] * 2), (110, [""] * 2), (1100, ["", "3x"])):
+    for threads in (3, 110, 1100):
         with target(threads) as pid:
             times = open_close(pid, 5 if threads > 3 else 100)
-            yield f"`evlist-open-close`, {threads:,} threads", *speedup(*times), targets[0]
-            yield (f"`perf record -p PID -- true`, {threads:,} threads",
-                   *speedup(*record_time(pid)), targets[1])
+            yield f"`evlist-open-close`, {threads:,} threads", *speedup(*times)
+            yield f"`perf record -p PID -- true`, {threads:,} threads", *speedup(*record_time(pid))
             if threads == 1100:
                 bare, ours = beside_bare_calls(pid)
                 yield ("The bare system calls in stock's place, 1,100 threads",
-                       f"{bare * 1e3:.4g} ms", f"{ours * 1e3:.4g} ms ({ours / bare - 1:+.0%})",
-                       "within +10%")
+                       f"{bare * 1e3:.4g} ms", f"{ours * 1e3:.4g} ms ({ours / bare - 1:+.0%})")
                 alone = "1,100 threads, without the workers"
-                yield f"`evlist-open-close`, {alone}", *speedup(*open_close(pid, 5, False)), ""
-                yield (f"`perf record -p PID -- true`, {alone}",
-                       *speedup(*record_time(pid, False)), "")
+                yield f"`evlist-open-close`, {alone}", *speedup(*open_close(pid, 5, False))
+                yield f"`perf record -p PID -- true`, {alone}", *speedup(*record_time(pid, False))
             fds = threads * len(EVENTS.split(",")) * os.cpu_count()
             per_fd[threads] = [seconds / fds * 1e6 for seconds in times], peak_memory(pid)
 
     for threads in (110, 1100):
         times, (before, after) = per_fd[threads]
         yield (f"`evlist-open-close` for each fd, {threads:,} threads",
-               *(f"{micros:.1f} us" for micros in times), "no growth")
+               *(f"{micros:.1f} us" for micros in times))
         yield (f"Peak memory of `perf record`, {threads:,} threads", f"{before / 1024:.1f} MiB",
-               f"{after / 1024:.1f} MiB ({after / before - 1:+.1%})", "within +10%")
+               f"{after / 1024:.1f} MiB ({after / before - 1:+.1%})")
 
     with target(1100, busy=os.cpu_count()) as pid:
         busy = "1,100 threads, one busy for each CPU"
-        yield f"`evlist-open-close`, {busy}", *speedup(*open_close(pid, 1)), ""
-        yield f"`perf record -p PID -- true`, {busy}", *speedup(*record_time(pid)), ""
+        yield f"`evlist-open-close`, {busy}", *speedup(*open_close(pid, 1))
+        yield f"`perf record -p PID -- true`, {busy}", *speedup(*record_time(pid))

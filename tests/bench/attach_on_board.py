@@ -43,10 +43,10 @@ def net_time(perf, *options):
 
 def rows(_record):
     yield ("`perf stat -a -e 'sched:*' true`, less perf's start-up",
-           *speedup(net_time("/opt/stock/bin/perf", "--stock"), net_time("/usr/bin/perf")), "10x")
+           *speedup(net_time("/opt/stock/bin/perf", "--stock"), net_time("/usr/bin/perf")))
 
     # Without icount, this would time the host's scheduling of 16 threads.
     stdout = vm(ALL_CPUS, "--icount", "--cpus", 16).stdout
     times = [float(micros) / 1e6 for micros in re.findall(r"took: ([\d.]+) usec", stdout)]
     yield ("`evlist-open-close -a`, 16 CPUs",
-           *speedup(statistics.median(times[::2]), statistics.median(times[1::2])), "")
+           *speedup(statistics.median(times[::2]), statistics.median(times[1::2])))

@@ -78,11 +78,10 @@ def megabytes(recording):
     return (path / "data" if path.is_dir() else path).stat().st_size / 1e6
 
 
-def compare(title, recording, arguments, target):
+def compare(title, recording, arguments):
     before, after = (cpu_time(recording, arguments, stock=stock) for stock in (True, False))
     return (f"{title}, {megabytes(recording):.0f} MB", f"{before:.1f} s",
-            f"{after:.2f} s ({before / after:.3g}x, {megabytes(recording) / after:.0f} MB/s)",
-            f"{target}x")
+            f"{after:.2f} s ({before / after:.3g}x, {megabytes(recording) / after:.0f} MB/s)")
 
 
 def fill_build_id_cache(recording):
@@ -102,29 +101,29 @@ def rows(record):
     demo = recordings["demo"]
     fill_build_id_cache(demo)
 
-    yield compare("`perf report`, the demo", demo, REPORT, 100)
-    yield compare("`perf report --itrace=i1000i`", demo, SPARSE, 40)
+    yield compare("`perf report`, the demo", demo, REPORT)
+    yield compare("`perf report --itrace=i1000i`", demo, SPARSE)
     yield compare("`perf inject --itrace=i1000il64 --strip`", demo, [
-        "inject", "--itrace=i1000il64", "--strip", "-o", demo.path.with_suffix(".injected")], 12)
-    yield compare("`perf script --itrace=b`", demo, ["script", "--itrace=b"], 2)
+        "inject", "--itrace=i1000il64", "--strip", "-o", demo.path.with_suffix(".injected")])
+    yield compare("`perf script --itrace=b`", demo, ["script", "--itrace=b"])
     yield compare("`perf script --time`, 1% of the run", demo,
-                  ["script", "--itrace=b", "--time", middle_percent(demo)], 20)
+                  ["script", "--itrace=b", "--time", middle_percent(demo)])
 
     for view in ("slowest", "timeline"):
         seconds = cpu_time(demo, ["calls", view, "-o", os.devnull])
-        yield f"`perf calls {view}`, every call of the demo", "", f"{seconds:.2f} s", "10 s"
+        yield f"`perf calls {view}`, every call of the demo", "", f"{seconds:.2f} s"
 
     for name, title in HARDER.items():
-        yield compare(f"`perf report`, {title}", recordings[name], REPORT, 33)
-        yield compare(f"`perf report --itrace=i1000i`, {title}", recordings[name], SPARSE, 13)
+        yield compare(f"`perf report`, {title}", recordings[name], REPORT)
+        yield compare(f"`perf report --itrace=i1000i`, {title}", recordings[name], SPARSE)
 
     long = record(LONG_SCRIPT, "--icount")["long"]
     size = f"{megabytes(long):.0f} MB"
     one, two = (best(lambda: wall_time(long, threads)) for threads in (1, 2))
     yield (f"`perf report` of {size}, wall time on one thread and on two", "",
-           f"{one:.2f} s, {two:.2f} s ({one / two:.2f}x)", "1.6x")
+           f"{one:.2f} s, {two:.2f} s ({one / two:.2f}x)")
     yield (f"CPU time for each MB, of the demo and of {size}", "",
            ", ".join(f"{cpu_time(each, REPORT) / megabytes(each) * 1e3:.1f} ms"
-                     for each in (demo, long)), "no growth")
+                     for each in (demo, long)))
     yield (f"Anonymous memory, for the demo and for {size}", "",
-           ", ".join(f"{peak_anonymous_megabytes(each):.0f} MB" for each in (demo, long)), "150 MB")
+           ", ".join(f"{peak_anonymous_megabytes(each):.0f} MB" for each in (demo, long)))

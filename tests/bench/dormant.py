@@ -55,12 +55,12 @@ def rows(_record):
                    .split("====") for perf, options in (("perf-stock", ["--stock"]), ("perf", [])))
 
     yield ("Cycles that `perf stat -a` counts on a CPU that left and came back",
-           *(re.search(r"CPU1,([^,]*)", text[0])[1] for text in (stock, ours)), "")
+           *(re.search(r"CPU1,([^,]*)", text[0])[1] for text in (stock, ours)))
 
     for name, before, after in zip(SWITCHING, switch_times(stock[0]), switch_times(ours[0])):
         yield (f"Context switch through a pipe, {name}", f"{before:.0f} ns",
-               f"{after:.0f} ns ({after / before - 1:+.2%})", "within 1%")
+               f"{after:.0f} ns ({after / before - 1:+.2%})")
 
     for count, *traces in zip(EVENT_COUNTS, stock[1:], ours[1:]):
         yield (f"Hotplug cycle with {count:,} events: perf's part, of the whole",
-               *("{:.0f} us of {:.0f}".format(*cycle_times(trace)) for trace in traces), "linear")
+               *("{:.0f} us of {:.0f}".format(*cycle_times(trace)) for trace in traces))

@@ -83,26 +83,26 @@ def board_rows(name):
         for threads in THREADS:
             slow = ours[f"slow-{threads}"]
             yield (f"Kept with a 20 MB/s pipe, {threads} thread(s)",
-                   kept(plain[f"slow-{threads}"]), kept(slow), "100%")
+                   kept(plain[f"slow-{threads}"]), kept(slow))
             yield (f"Run time against the pipe's, {threads} thread(s)", "",
-                   f"{took(slow) * PIPE_RATE / slow.path.stat().st_size:.2f}x", "1.25x")
+                   f"{took(slow) * PIPE_RATE / slow.path.stat().st_size:.2f}x")
         yield ("Kept by an ordinary user, 4 threads, no --lossless", kept(plain["user"]),
-               kept(ours["user"]), "100%")
+               kept(ours["user"]))
         for threads in (1, 4):
             cost = took(ours[f"fast-{threads}--lossless"]) / took(ours[f"fast-{threads}"])
             yield (f"--lossless over streaming, to tmpfs, {threads} thread(s)", "",
-                   f"{cost - 1:+.1%}", "under +5%")
+                   f"{cost - 1:+.1%}")
         before, after = took(plain["filtered"]), took(ours["filtered"])
         yield ("Run time with a filter that matches nothing", f"{before:.3f} s",
-               f"{after:.3f} s ({after / before - 1:+.1%})", "under +5%")
+               f"{after:.3f} s ({after / before - 1:+.1%})")
 
     for ring in ("4M", "64M"):
         yield (f"Longest time with interrupts off, ring of {ring}", "",
-               longest_with_interrupts_off(name, ring), "150 us")
+               longest_with_interrupts_off(name, ring))
 
 
 def rows(record):
-    """Yield what was measured, stock's figure, ours, and the target."""
+    """Yield what was measured, stock's figure and ours."""
     for name in ("clusters", "mobile"):
         for title, *figures in board_rows(name):
             yield f"{name}: {title}", *figures
@@ -114,12 +114,12 @@ def rows(record):
           run(f"record all -m,64M {spe}; slowly spe --lossless {spe}\n"
               f"slowly trbe --lossless {trbe}", "--board", "armv9") as ours):
         yield ("armv9: Kept of TRBE's trace with a 20 MB/s pipe", kept(plain["trbe"]),
-               kept(ours["trbe"]), "100%")
+               kept(ours["trbe"]))
         before, after, whole = (
             recording.script("--itrace=i1i", "-F", "ip,sym").stdout.count("callloop")
             for recording in (plain["spe"], ours["spe"], ours["all"]))
         yield ("armv9: Kept of SPE's samples with that pipe", f"{before / whole:.1%}",
-               f"{after / whole:.1%}", "100%")
+               f"{after / whole:.1%}")
 
     recordings = record(f"""
         {DEMO} >/dev/null
@@ -132,4 +132,4 @@ def rows(record):
     size = recordings["demo"].path.stat().st_size
     rate = size / (took(recordings["demo-z"]) - took(recordings["demo"])) / 1e6
     yield ("-z on the demo's trace", "1.0x",
-           f"{size / recordings['demo-z'].path.stat().st_size:.1f}x, {rate:.0f} MB/s", "")
+           f"{size / recordings['demo-z'].path.stat().st_size:.1f}x, {rate:.0f} MB/s")

@@ -36,7 +36,7 @@ def rows(record):
 
     yield ("Samples with the right task, no context packets",
            *(f"{right / (right + wrong):.1%}" for right, wrong in
-             (ownership(recordings["user-owners"], stock) for stock in (True, False))), "100%")
+             (ownership(recordings["user-owners"], stock) for stock in (True, False))))
 
     for user, kind in USERS.items():
         for length in (1, 10):
@@ -49,5 +49,4 @@ def rows(record):
             before, after = medians(lambda stock: cpu_seconds(lambda: decode(stock)), REPEATS)
             yield (f"Host decode time for each of {samples:,} samples, {kind}",
                    f"{before / samples * 1e9:.0f} ns",
-                   f"{after / samples * 1e9:.0f} ns ({after / before:.2f} of stock's)",
-                   "1.05 at most, and no growth" if length == 10 else "")
+                   f"{after / samples * 1e9:.0f} ns ({after / before:.2f} of stock's)")

@@ -85,7 +85,7 @@ def long_run(record, whole):
         shares.append(f"{instructions_in_loop(run, 10007, stock) / expected:.1%}, ring of {ring}")
 
     return (f"Instructions decoded, {run.path.stat().st_size >> 20} MiB of trace with "
-            f"{LONG_MEMORY_MIB} MiB of memory", *shares, "100%")
+            f"{LONG_MEMORY_MIB} MiB of memory", *shares)
 
 
 def seconds(text):
@@ -126,15 +126,14 @@ def cost(plain, stream):
             before, after = (seconds(run[f"time-{scope}"].path.with_suffix(suffix).read_text())
                              for run in (plain, stream))
             yield (f"gzip's run time, {scope}, output to {output}", f"{before:.3f} s",
-                   f"{after:.3f} s ({after / before - 1:+.1%})",
-                   "under +5%" if scope == "default" else "")
+                   f"{after:.3f} s ({after / before - 1:+.1%})")
 
     for threads in (1, 4):
-        yield f"Longest swap, {threads} thread(s)", "", longest_swap(stream[f"swap-{threads}"]), ""
+        yield f"Longest swap, {threads} thread(s)", "", longest_swap(stream[f"swap-{threads}"])
 
 
 def rows(record):
-    """Yield what was measured, stock's figure, ours, and the target."""
+    """Yield what was measured, stock's figure and ours."""
     plain = record(f"RECORDER=perf-stock event=cs_etm//u\n{GUEST_SCRIPT}", "--icount", "--stock")
     stream = record(f"RECORDER=perf event=cs_etm/stream/u\n{GUEST_SCRIPT}", "--icount")
 
@@ -142,15 +141,15 @@ def rows(record):
 
     yield long_run(record, stream["share-1"])
     yield ("Instructions decoded, 1 thread, a ring of 32M that holds the run",
-           share_decoded(plain["roomy"], True), share_decoded(stream["roomy"], False), "100%")
+           share_decoded(plain["roomy"], True), share_decoded(stream["roomy"], False))
     for threads in THREADS:
         name = f"share-{threads}"
         yield (f"Instructions decoded, {threads} thread(s)", share_decoded(plain[name], True),
-               share_decoded(stream[name], False), "100%")
+               share_decoded(stream[name], False))
 
     yield from cost(plain, stream)
     yield from cost_on_mobile(record)
 
     for ring in ("4M", "128K"):
         yield (f"Driver memory, AUX ring of {ring}",
-               *(driver_memory(run[f"memory-{ring}"]) for run in (plain, stream)), "stock's")
+               *(driver_memory(run[f"memory-{ring}"]) for run in (plain, stream)))
