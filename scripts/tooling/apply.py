@@ -1,34 +1,35 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Put the series on the user's own kernel tree: all of it, or nothing."""
+"""Put the series, or a part of it, on the user's own kernel tree: all of that, or nothing."""
 
+import dataclasses
 import re
-import tempfile
 from pathlib import Path
 from typing import Optional
 
+from . import backports, steps
+from .commits import Conflict, commit_patches
 from .failure import Failure
 from .git import git, operation_under_way
-from .stored import LINUX, Patch
+from .groups import Groups
+from .stored import LINUX
 
 
-def _chosen(group: Optional[str]) -> list[tuple[Patch, str]]:
-    series = LINUX.read()
-    chosen = series.of_group(group) if group else series.patches
-    return [(patch, diff) for patch, diff in zip(series.patches, series.whole_diffs())
-            if patch in chosen]
-
-
-def _check(tree: Path) -> None:
+def _release_of(tree: Path) -> str:
     if not (tree / ".git").exists():
         raise Failure(f"'{tree}' is not the top of a git tree. Name that of your kernel.")
     makefile = (tree / "Makefile").read_text() if (tree / "Makefile").is_file() else ""
-    found = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)$", makefile, re.M)
+    found = re.search(r"^VERSION = (\d+)\nPATCHLEVEL = (\d+)$(?:\nSUBLEVEL = (\d+))?", makefile,
+                      re.M)
     if not found:
         raise Failure(f"'{tree}' is not a Linux tree: no Makefile there gives a version.")
-    wanted = re.findall(r"\d+", LINUX.pin().version)[:2]
-    if list(found.groups()) != wanted:
-        raise Failure(f"'{tree}' is Linux {'.'.join(found.groups())}, and the series is for "
+    version, wanted = found.groups("0"), LINUX.pin().release.split(".")[:2]
+    if list(version[:2]) != wanted:
+        raise Failure(f"'{tree}' is Linux {'.'.join(version[:2])}, and the series is for "
                       f"{'.'.join(wanted)}.y. 'make rebase' moves it to another version.")
+    return ".".join(version)
+
+
+def _check_clean(tree: Path) -> None:
     if operation_under_way(Path(git(tree, "rev-parse", "--absolute-git-dir", as_user=True)[:-1])):
         raise Failure(f"a rebase, merge, am or bisection is under way in '{tree}'. End it first.")
     if changes := git(tree, "status", "--porcelain", "--untracked-files=no", as_user=True):
@@ -36,32 +37,38 @@ def _check(tree: Path) -> None:
                       + changes.rstrip())
 
 
-def _commit(tree: Path, patches: list[tuple[Patch, str]], index: Path) -> str:
-    """Make the commits without touching the branch, the index or any file."""
-    def run(*arguments: str, stdin: str = "") -> str:
-        return git(tree, *arguments, stdin=stdin, index=index, as_user=True).strip()
-
-    head = run("rev-parse", "HEAD")
-    run("read-tree", head)
-    for patch, diff in patches:
-        try:
-            run("apply", "--cached", "--whitespace=nowarn", stdin=diff)
-        except Failure as error:
-            if patch.subject in run("log", "--max-count=2000", "--format=%s").splitlines():
-                raise Failure(f"'{tree}' already has {patch.name}. Nothing was changed.") from None
-            raise Failure(f"{patch.name} conflicts with '{tree}'. Nothing was changed.\n{error}\n"
-                          f"patches/{patch.group}/cover-letter says what its group needs first."
-                          ) from error
-        message = patch.message.partition("\n---\n")[0].rstrip() + "\n"
-        head = run("commit-tree", "-p", head, run("write-tree"), stdin=message)
-    return head
+def _chosen(groups: Groups, name: str, missing: set[str]) -> list[str]:
+    chosen = groups.with_needs(groups.members(name))
+    for extra in groups.extras(name):
+        if lacking := [need for need in groups.needs(extra)
+                       if need in missing and need not in chosen]:
+            steps.say(f"Leaving out {extra}, which needs {', '.join(lacking)}. If you apply that "
+                      "later, run this again.")
+        else:
+            chosen.append(extra)
+    return chosen
 
 
-def apply(tree: Path, group: Optional[str]) -> int:
-    """Return the number of commits that were made."""
-    tree, patches = tree.expanduser().resolve(), _chosen(group)
-    _check(tree)
-    with tempfile.TemporaryDirectory() as scratch:
-        head = _commit(tree, patches, Path(scratch) / "index")
+def apply(tree: Path, name: Optional[str]) -> int:
+    """Return the number of commits that were made. A patch is known by its subject."""
+    tree, series = tree.expanduser().resolve(), LINUX.read()
+    release, groups = _release_of(tree), Groups(series)
+    _check_clean(tree)
+    log = set(git(tree, "log", "--max-count=2000", "--format=%s", as_user=True).splitlines())
+    missing = {patch.group for patch in series.patches if patch.subject not in log}
+    chosen = _chosen(groups, name, missing) if name else groups.names
+    patches = [
+        (dataclasses.replace(patch, message=patch.message.partition("\n---\n")[0].rstrip() + "\n"),
+         diff) for patch, diff in backports.patches_for(series, release)
+        if patch.group in chosen and patch.subject not in log]
+    if not patches:
+        raise Failure(f"'{tree}' already has {name or 'the series'}. Nothing was changed.")
+
+    try:
+        head = commit_patches(tree, "HEAD", patches, as_user=True)
+    except Conflict as error:
+        raise Failure(f"{error.patch.name} conflicts with '{tree}'. Nothing was changed.\n{error}\n"
+                      "'make rebase' merges the series with another release.") from error
     git(tree, "merge", "--ff-only", "--no-overwrite-ignore", "--quiet", head, as_user=True)
+    steps.say("Groups: " + ", ".join(dict.fromkeys(patch.group for patch, _ in patches)))
     return len(patches)

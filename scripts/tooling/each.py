@@ -7,7 +7,8 @@ from typing import Optional
 from . import compiler, guest, linux, paths, perf, selftests, steps
 from .failure import Failure
 from .git import git
-from .ports import PORTS
+from .groups import Groups
+from .ports import PORTS, Port
 from .stored import LINUX
 from .tree import clone
 
@@ -15,14 +16,16 @@ TOP = paths.BUILD / "each"
 TREE = TOP / "linux"
 
 
-def _build_kernel(changed: list[str]) -> None:
+def _build_kernel(changed: list[str], configured: set[Port]) -> None:
     """A header can break any user of it, so compile all of the series' files that exist yet."""
     if all(name.startswith(("tools/", "Documentation/", "MAINTAINERS")) for name in changed):
         return
     files = git(linux.source(stock=False), "diff", "--name-only", "base").splitlines()
     x86 = any(name.startswith("arch/x86/") for name in changed)
     port = dataclasses.replace(PORTS["x86" if x86 else "arm64-modules"], top=TOP)
-    port.configure()
+    if port not in configured or any("Kconfig" in name for name in changed):
+        port.configure()
+        configured.add(port)
     port.make("Compiling", "KCFLAGS=-Werror",
               *port.objects_of([name for name in files if (TREE / name).exists()]))
 
@@ -39,21 +42,25 @@ def _build_tools(changed: list[str]) -> None:
             env=compiler.environment(TOP))
 
 
-def build_each(group: Optional[str]) -> None:
+def build_each(name: Optional[str]) -> None:
+    series = LINUX.read()
+    groups = Groups(series)
+    chosen = groups.members(name) + groups.extras(name) if name else groups.names
+    subjects = {patch.subject for patch in series.patches if patch.group in chosen}
     source = linux.source(stock=False)
     clone(source, TREE)
     git(TREE, "fetch", "--no-tags", source, "HEAD")
     log = git(source, "log", "--reverse", "--format=%H %s", "base..").splitlines()
-    subjects = group and {patch.subject for patch in LINUX.read().of_group(group)}
+    configured: set[Port] = set()
     for number, line in enumerate(log, 1):
         commit, _, subject = line.partition(" ")
-        if subjects and subject not in subjects:
+        if name and subject not in subjects:
             continue
         steps.say(f"[{number}/{len(log)}] {subject}")
         git(TREE, "checkout", "--force", "--detach", commit)
         changed = git(TREE, "diff", "--name-only", "HEAD^").splitlines()
         try:
-            _build_kernel(changed)
+            _build_kernel(changed, configured)
             _build_tools(changed)
         except Failure as error:
             raise Failure(f"'{subject}' does not build. {error}") from error

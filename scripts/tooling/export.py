@@ -1,60 +1,96 @@
 # SPDX-License-Identifier: GPL-2.0
 """The kernel series as mail for git am and git send-email."""
 
-import email.utils
 import itertools
 import shutil
 import subprocess
+import tempfile
+import textwrap
 from pathlib import Path
 
-from . import paths
+from . import paths, steps
 from .failure import Failure
 from .git import decode, encode, git
-from .stored import LINUX
+from .groups import Groups
+from .stored import LINUX, Series
+from .tree import Tree
+from .upstream import MissingTarball
+
+_FORMAT_PATCH = ("format-patch", "--cover-letter", "--cover-from-description=subject", "--always",
+                 "--numbered", "--numbered-files", "--zero-commit", "--no-signature", "--abbrev=12")
 
 
-def _sender() -> str:
-    """Whoever exports is the one who submits."""
-    name, address = (subprocess.run(["git", "-C", paths.ROOT, "config", key], text=True,
-                                    stdout=subprocess.PIPE).stdout.strip()
-                     for key in ("user.name", "user.email"))
-    return email.utils.formataddr((name or "Your Name", address or "you@example.org"))
+def _cover_letter(group: str) -> str:
+    path = LINUX.cover_letter(group)
+    if not path.exists():
+        raise Failure(f"the group [{group}] in patches/series has no cover letter. "
+                      f"Write {path}: a subject line, a blank line, then the text.")
+    return decode(path.read_bytes())
 
 
-def _mail(prefix: str, message: str, rest: str) -> bytes:
-    subject, _, body = message.partition("\n")
-    return encode(f"From {'0' * 40} Mon Sep 17 00:00:00 2001\nFrom: {_sender()}\n"
-                  f"Date: {email.utils.formatdate(localtime=True)}\n"
-                  f"Subject: [PATCH {prefix}] {subject}\nMIME-Version: 1.0\n"
-                  "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n"
-                  f"{body}{rest}")
+def _prerequisites(groups: Groups, group: str) -> str:
+    titles = [_cover_letter(need).partition("\n")[0] for need in groups.needs(group)]
+    base = f"This series applies to Linux {LINUX.pin().release}"
+    if not titles:
+        return f"{base} and needs nothing else.\n"
+    return f"{base}, after these and what they need:\n\n" + "".join(
+        textwrap.fill(title, 75, initial_indent="- ", subsequent_indent="  ") + "\n"
+        for title in titles)
 
 
-def _diffstat(folder: Path, diff: str) -> str:
-    return git(folder, "apply", "--stat", "--summary", stdin=diff)
+def _create_outbox(outbox: Path) -> None:
+    """A repository for commits by the one who exports, since that is who submits."""
+    git(outbox, "init", "--bare", "--template=")
+    for key, default in (("user.name", "Your Name"), ("user.email", "you@example.org")):
+        value = subprocess.run(["git", "-C", paths.ROOT, "config", key], text=True,
+                               stdout=subprocess.PIPE).stdout.strip()
+        git(outbox, "config", key, value or default)
+
+
+def _contents(outbox: Path, series: Series) -> tuple[list[str], list[str]]:
+    """The git trees of the base and of each patch, and what git will leave out of each mail."""
+    tree, count = Tree(LINUX), len(series.patches)
+    try:
+        head = tree.stored_head()
+    except MissingTarball as error:
+        steps.say(f"The mails will have no 'index' lines, which 'git am -3' needs: {error}")
+        return [git(outbox, "mktree").strip()] * (count + 1), \
+            [f"---\n{diff}" for diff in series.whole_diffs()]
+    (outbox / "objects/info/alternates").write_bytes(encode(f"{tree.path}/.git/objects\n"))
+    return git(outbox, "log", "--reverse", "--format=%T", f"-{count + 1}", head).split(), \
+        [""] * count
+
+
+def _mails(outbox: Path) -> dict[str, bytes]:
+    series = LINUX.read()
+    groups = Groups(series)
+    covers = {name: f"{_cover_letter(name)}\n{_prerequisites(groups, name)}"
+              for name in groups.names}
+    trees, diffs = _contents(outbox, series)
+    head = git(outbox, "commit-tree", trees[0], stdin="Base\n").strip()
+    mails = {}
+    for group, members in itertools.groupby(enumerate(series.patches, 1), lambda m: m[1].group):
+        items, start = list(members), head
+        for number, patch in items:
+            head = git(outbox, "commit-tree", "-p", head, trees[number], stdin=patch.message,
+                       own_identity=True).strip()
+        git(outbox, "branch", "--force", "group", head)
+        git(outbox, "config", "branch.group.description", covers[group])
+        git(outbox, *_FORMAT_PATCH, f"{start}..group", own_identity=True)
+        # Not *.patch, so that "git am *.patch" takes the patches alone.
+        mails[f"{items[0][0]:04}-0-cover-letter-{group}.txt"] = (outbox / "0").read_bytes()
+        for position, (number, patch) in enumerate(items, 1):
+            mails[f"{number:04}-{patch.name}"] = \
+                (outbox / str(position)).read_bytes() + encode(diffs[number - 1])
+    return mails
 
 
 def export() -> list[Path]:
     """Write build/export/. Patches are numbered through; each group has its own 0/N."""
-    series = LINUX.read()
-    mails: dict[str, bytes] = {}
     paths.create_build_dir()
-    numbered = enumerate(zip(series.patches, series.whole_diffs()), 1)
-    for group, members in itertools.groupby(numbered, lambda item: item[1][0].group):
-        items = list(members)
-        cover = LINUX.cover_letter(group)
-        if not cover.exists():
-            raise Failure(f"the group [{group}] in patches/series has no cover letter. "
-                          f"Write {cover}: a subject line, a blank line, then the text.")
-        subjects = "".join(f"  {patch.subject}\n" for _, (patch, _) in items)
-        # Not *.patch, so that "git am *.patch" takes the patches alone.
-        mails[f"{items[0][0]:04}-0-cover-letter-{group}.txt"] = _mail(
-            f"0/{len(items)}", decode(cover.read_bytes()), f"\n{subjects}")
-        for position, (number, (patch, diff)) in enumerate(items, 1):
-            separator = "\n" if "\n---\n" in patch.message else "---\n"
-            mails[f"{number:04}-{patch.name}"] = _mail(
-                f"{position}/{len(items)}", patch.message,
-                f"{separator}{_diffstat(paths.BUILD, diff)}\n{diff}")
+    with tempfile.TemporaryDirectory() as outbox:
+        _create_outbox(Path(outbox))
+        mails = _mails(Path(outbox))
 
     folder = paths.BUILD / "export"
     shutil.rmtree(folder, ignore_errors=True)

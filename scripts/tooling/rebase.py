@@ -1,28 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Move the kernel series to another base. The stored patches suffice: the old base is not used."""
+"""Move the kernel series to another base."""
 
 import dataclasses
 import json
+import os
 from typing import Any, Optional
 
-from . import paths, steps
+from . import backports, paths, steps
+from .commits import Conflict, commit_patches
 from .failure import Failure
-from .git import applies, git
-from .stored import LINUX, Patch
+from .git import git, operation_under_way
+from .stored import LINUX
 from .tree import Tree, clone
-from .upstream import Pin
+from .upstream import MissingTarball, Pin
 
 
 @dataclasses.dataclass
-class _Progress:
+class _Target:
     pin: dict[str, Any]
-    old_base: str
+    base: str
     old_head: str
     # Covers the stored series, which must stay as it is until the end
     digest: str
-    done: int = 0
-    # The patch after those is in the user's hands
-    in_conflict: bool = False
 
 
 class Rebase:
@@ -32,87 +31,96 @@ class Rebase:
         self._tree = Tree(LINUX)
         self._record = self._tree.rebase_record
 
-    def _git(self, *arguments: str, stdin: str = "") -> str:
-        return git(self._tree.path, *arguments, stdin=stdin).strip()
+    def _git(self, *arguments: str) -> str:
+        return git(self._tree.path, *arguments).strip()
 
-    def _load(self) -> _Progress:
+    def _load(self) -> _Target:
         if not self._record.exists():
             raise Failure("no rebase is under way. Start one with 'make rebase VERSION=...'.")
-        return _Progress(**json.loads(self._record.read_text()))
+        return _Target(**json.loads(self._record.read_text()))
 
-    def _keep(self, progress: _Progress) -> None:
-        draft = self._record.with_suffix(".new")
-        draft.write_text(json.dumps(vars(progress)))
-        draft.replace(self._record)
+    def _stopped(self) -> bool:
+        return operation_under_way(self._tree.path / ".git")
 
-    def _rejects(self) -> list[str]:
-        return self._git("ls-files", "--others", "*.rej").splitlines()
+    def _merge(self, *arguments: str) -> None:
+        try:
+            self._git("-c", "core.editor=true", "rebase", *arguments)
+        except Failure as error:
+            if not (files := self._git("diff", "--name-only").splitlines()):
+                raise
+            subject = self._git("log", "-1", "--format=%s", "REBASE_HEAD")
+            raise Failure(f"'{subject}' conflicts with the new base. In build/linux, resolve the "
+                          f"conflicts in {', '.join(dict.fromkeys(files))} and 'git add' the "
+                          "result. Then run 'make rebase'. To give up, run 'scripts/series "
+                          "rebase --abort'.") from error
 
     def _start(self, release: str) -> None:
         if work := self._tree.unsaved():
             raise Failure("\n  ".join(["build/linux has work that is not saved:", *work]))
-        pin = LINUX.pin().moved_to(release)
-        clone(pin.imported(), self._tree.path)
-        old_base, old_head = self._git("rev-parse", "base", "HEAD").split()
-        self._git("fetch", "--no-tags", str(pin.imported()), "series")
-        self._git("checkout", "--no-overwrite-ignore", "-B", "series", "FETCH_HEAD")
-        self._keep(_Progress(vars(pin), old_base, old_head, LINUX.read().digest()))
-        self._git("tag", "--force", "base")
+        pin, series = LINUX.pin().moved_to(release), LINUX.read()
+        imported = pin.imported()
+        # That was the new tarball, and must not be taken for the old one.
+        os.environ.pop(pin.variable, None)
+        clone(imported, self._tree.path)
+        self._git("fetch", "--no-tags", str(imported), "series")
+        base = self._git("rev-parse", "FETCH_HEAD")
+        try:
+            head = commit_patches(self._tree.path, base, backports.patches_for(series, pin.release))
+        except Conflict as conflict:
+            head = ""
+            self._assemble_on_old_base(conflict)
 
-    def _apply(self, patch: Patch, diff: str, progress: _Progress) -> None:
-        if applies(self._tree.path, diff):
-            self._git("apply", "--index", "--whitespace=nowarn", stdin=diff)
-        elif not applies(self._tree.path, diff, "--reverse"):
-            progress.in_conflict = True
-            self._keep(progress)
-            try:
-                self._git("apply", "--index", "--reject", "--whitespace=nowarn", stdin=diff)
-            except Failure as error:
-                causes = [line for line in str(error).splitlines()
-                          if line.startswith("error: ") and "searching" not in line]
-                raise Failure("\n".join([
-                    f"{patch.name} conflicts with the new base.", *causes,
-                    "In build/linux, make the rest of its changes by hand. Hunks that did not fit "
-                    "are in *.rej files: delete each when it is done. Then 'git add' the result "
-                    "and run 'make rebase'. To give up, run 'scripts/series rebase --abort'."
-                ])) from error
+        with self._tree.locked():
+            target = _Target(vars(pin), base, self._git("rev-parse", "HEAD"), series.digest())
+            self._record.write_text(json.dumps(vars(target)))
+            if head:
+                self._git("checkout", "--no-overwrite-ignore", "-B", "series", head)
+            else:
+                self._merge("--empty=drop", "--onto", base, "base")
 
-    def _commit(self, patch: Patch) -> None:
-        if left := self._rejects() + self._git("diff", "--name-only").splitlines():
-            raise Failure(f"{patch.name} is not resolved yet. In build/linux, delete or "
-                          f"'git add': {', '.join(left)}")
-        if self._git("diff", "--cached", "--name-only"):
-            self._git("commit", "--cleanup=verbatim", "--no-verify", "--file=-",
-                      stdin=patch.message)
-        else:
-            steps.say(f"Nothing is left of {patch.name} on the new base")
+    def _assemble_on_old_base(self, conflict: Conflict) -> None:
+        try:
+            self._tree.assemble()
+        except MissingTarball as error:
+            raise Failure(f"{conflict.patch.name} has to be merged, which needs the old base, but "
+                          f"{error}\nGive it to 'make tree', and then run this again.") from error
+
+    def _finish(self) -> None:
+        target, old = self._load(), LINUX.read()
+        if old.digest() != target.digest:
+            raise Failure("the stored series has changed during the rebase. Restore it with "
+                          "git, or run 'scripts/series rebase --abort'.")
+        if self._stopped():
+            self._merge("--continue")
+        if self._git("rev-list", "--max-parents=0", "HEAD") != target.base:
+            self._record.unlink()
+            raise Failure("the rebase was given up in build/linux. To start again, run "
+                          "'make rebase VERSION=...'.")
+
+        pin = Pin(**target.pin)
+        self._git("tag", "--force", "base", target.base)
+        self._tree.store(pin.sha256)
+        pin.write(LINUX.patch_dir / "base")
+        self._record.unlink()
+        kept = {patch.name for patch in LINUX.read().patches}
+        for patch in old.patches:
+            if patch.name not in kept:
+                steps.say(f"Nothing is left of {patch.name} on the new base")
 
     def run(self, release: Optional[str]) -> None:
         """Start, or with no release, go on."""
         paths.create_build_dir()
+        if release:
+            self._start(release)
         with self._tree.locked():
-            if release:
-                self._start(release)
-            progress, series = self._load(), LINUX.read()
-            if series.digest() != progress.digest:
-                raise Failure("the stored series has changed during the rebase. Restore it with "
-                              "git, or run 'scripts/series rebase --abort'.")
-            for patch, diff in list(zip(series.patches, series.whole_diffs()))[progress.done:]:
-                if not progress.in_conflict:
-                    self._apply(patch, diff, progress)
-                self._commit(patch)
-                progress.done, progress.in_conflict = progress.done + 1, False
-                self._keep(progress)
-            pin = Pin(**progress.pin)
-            self._tree.store(pin.sha256)
-            pin.write(LINUX.patch_dir / "base")
-            self._record.unlink()
+            self._finish()
 
     def abort(self) -> None:
         with self._tree.locked():
-            progress = self._load()
-            self._git("reset", "--hard", progress.old_head)
-            self._git("tag", "--force", "base", progress.old_base)
-            for name in self._rejects():
-                (self._tree.path / name).unlink()
+            target = self._load()
+            if self._stopped():
+                self._git("rebase", "--abort")
+            self._git("reset", "--hard", target.old_head)
+            self._git("tag", "--force", "base",
+                      self._git("rev-list", "--max-parents=0", target.old_head))
             self._record.unlink()

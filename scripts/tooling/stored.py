@@ -48,12 +48,6 @@ class Series:
         return steps.digest([(patch.text, sorted(patch.added)) for patch in self.patches],
                             sorted(self.files.items()))
 
-    def of_group(self, group: str) -> list[Patch]:
-        groups = dict.fromkeys(patch.group for patch in self.patches)
-        if group not in groups:
-            raise Failure(f"there is no group '{group}'. Choose from: {', '.join(groups)}.")
-        return [patch for patch in self.patches if patch.group == group]
-
     def whole_diffs(self) -> list[str]:
         """Each patch's hunks, plus the first version of every file that it adds."""
         diffs = []

@@ -5,11 +5,11 @@ import dataclasses
 import difflib
 import json
 import re
-import tempfile
 from pathlib import Path
 from typing import ContextManager
 
 from . import paths, steps
+from .commits import Conflict, commit_patches
 from .failure import Failure
 from .git import git, operation_under_way
 from .stored import NewFile, Patch, Project, Series, split_by_file
@@ -134,22 +134,19 @@ class Tree:
 
     def commit_series(self, head: str, series: Series) -> str:
         """Commit the patches on top of head, leaving the work tree alone."""
-        with tempfile.TemporaryDirectory() as scratch:
-            index = Path(scratch) / "index"
-            git(self.path, "read-tree", head, index=index)
-            for patch, diff in zip(series.patches, series.whole_diffs()):
-                try:
-                    git(self.path, "apply", "--cached", "--whitespace=nowarn", stdin=diff,
-                        index=index)
-                except Failure as error:
-                    raise Failure(
-                        f"{self.project.path_of(patch)} does not apply.\n{error}\n"
-                        f"Check that the source is {self.project.pin().tarball}. If the patch "
-                        "was edited by hand, restore it with git, make the change in "
-                        f"{self._label} and run 'make save'.") from error
-                tree = git(self.path, "write-tree", index=index).strip()
-                head = git(self.path, "commit-tree", "-p", head, tree, stdin=patch.message).strip()
-        return head
+        try:
+            return commit_patches(self.path, head, list(zip(series.patches, series.whole_diffs())))
+        except Conflict as error:
+            raise Failure(
+                f"{self.project.path_of(error.patch)} does not apply.\n{error}\n"
+                f"Check that the source is {self.project.pin().tarball}. If the patch was edited "
+                f"by hand, restore it with git, make the change in {self._label} and run "
+                "'make save'.") from error
+
+    def stored_head(self) -> str:
+        """The last commit of the stored series, whatever work the tree holds."""
+        self.assemble()
+        return self._agreement().head
 
     def read(self, head: str = "HEAD") -> Series:
         """The commits from the base to head, in stored form."""

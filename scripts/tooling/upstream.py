@@ -5,6 +5,7 @@ import configparser
 import dataclasses
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -15,6 +16,12 @@ from .failure import Failure
 from .git import SETTINGS, git
 
 _DOWNLOADS = paths.CACHE / "downloads"
+_RELEASES = {"linux": "https://www.kernel.org/pub/linux/kernel/",
+             "qemu": "https://download.qemu.org/"}
+
+
+class MissingTarball(Failure):
+    """Its text says where to get one."""
 
 
 def _sha256(path: Path) -> str:
@@ -52,16 +59,31 @@ class Pin:
         """The pin for another release: the user's own tarball, or the one in the same suite."""
         tarball, version = self.own_tarball(), release
         if not tarball:
-            versions = debian.source_versions(self.package, self.suite)
-            matches = [name for name in versions if release in (name, name.partition("-")[0])]
-            if not matches:
-                raise Failure(f"Debian {self.suite} has no {self.package} {release}, only "
-                              f"{', '.join(versions)}. Set {self.variable} to a tarball of it.")
-            version = matches[-1]
-            with steps.locked(_DOWNLOADS / ".lock"):
-                tarball = self._fetch(version)
+            try:
+                version = self._version_of(release)
+                with steps.locked(_DOWNLOADS / ".lock"):
+                    tarball = self._fetch(version)
+            except Failure as error:
+                raise self._missing(release, error) from error
         return dataclasses.replace(self, version=version, tarball=tarball.name,
                                    sha256=_sha256(tarball))
+
+    def _version_of(self, release: str) -> str:
+        versions = debian.source_versions(self.package, self.suite)
+        matches = [name for name in versions if release in (name, name.partition("-")[0])]
+        if not matches:
+            raise Failure(f"Debian {self.suite} has only {', '.join(versions)}.")
+        return matches[-1]
+
+    @property
+    def release(self) -> str:
+        """Upstream's version, without Debian's epoch and suffixes."""
+        return re.split("[-+]", self.version.rpartition(":")[2])[0]
+
+    def _missing(self, release: str, cause: Failure) -> MissingTarball:
+        place = _RELEASES.get(self.package, "its project's site")
+        return MissingTarball(f"the tarball of {self.package} {release} cannot be downloaded: "
+                              f"{cause}\nGet one from {place} and set {self.variable} to its path.")
 
     @property
     def variable(self) -> str:
@@ -77,8 +99,11 @@ class Pin:
         tarball = _DOWNLOADS / self.tarball
         with steps.locked(_DOWNLOADS / ".lock"):
             if not tarball.exists():
-                version = self._version_on_offer()
-                fetched = self._fetch(version)
+                try:
+                    version = self._version_on_offer()
+                    fetched = self._fetch(version)
+                except Failure as error:
+                    raise self._missing(self.release, error) from error
                 if version != self.version:
                     steps.say(f"Debian {self.suite} no longer has {self.package} {self.version}; "
                               f"using {version}, which apt has verified.")
@@ -103,8 +128,7 @@ class Pin:
         for version in reversed(versions):
             if self.successor and version.startswith(self.successor):
                 return version
-        raise Failure(f"Debian {self.suite} has no {self.package} {self.version}. "
-                      f"Set {self.variable} to a tarball of that release.")
+        raise Failure(f"Debian {self.suite} has no {self.package} {self.version}.")
 
     def unpack(self, folder: Path) -> None:
         own = self.own_tarball()
