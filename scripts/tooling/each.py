@@ -18,16 +18,17 @@ TREE = TOP / "linux"
 
 def _build_kernel(changed: list[str], configured: set[Port]) -> None:
     """A header can break any user of it, so compile all of the series' files that exist yet."""
-    if all(name.startswith(("tools/", "Documentation/", "MAINTAINERS")) for name in changed):
-        return
+    code = [name for name in changed
+            if not name.startswith(("tools/", "Documentation/", "MAINTAINERS"))]
     files = git(linux.source(stock=False), "diff", "--name-only", "base").splitlines()
-    x86 = any(name.startswith("arch/x86/") for name in changed)
-    port = dataclasses.replace(PORTS["x86" if x86 else "arm64-modules"], top=TOP)
-    if port not in configured or any("Kconfig" in name for name in changed):
-        port.configure()
-        configured.add(port)
-    port.make("Compiling", "KCFLAGS=-Werror",
-              *port.objects_of([name for name in files if (TREE / name).exists()]))
+    for kind in sorted({"x86" if name.startswith("arch/x86/") else "arm64-modules"
+                        for name in code}):
+        port = dataclasses.replace(PORTS[kind], top=TOP)
+        if port not in configured or any("Kconfig" in name for name in code):
+            port.configure()
+            configured.add(port)
+        port.make("Compiling", "KCFLAGS=-Werror",
+                  *port.objects_of([name for name in files if (TREE / name).exists()]))
 
 
 def _build_tools(changed: list[str]) -> None:
@@ -40,6 +41,12 @@ def _build_tools(changed: list[str]) -> None:
         steps.run("Building perf", [*perf.make_command(TREE, objects, [
             *perf.guest_options(), "DEBUG=1", "EXTRA_CFLAGS=-O0 -g0"]), compiler.JOBS],
             env=compiler.environment(TOP))
+
+
+def build_changes(changed: list[str], configured: set[Port]) -> None:
+    """Build what these files of TREE are part of. configured has the ports that are up to date."""
+    _build_kernel(changed, configured)
+    _build_tools(changed)
 
 
 def build_each(name: Optional[str]) -> None:
@@ -60,7 +67,6 @@ def build_each(name: Optional[str]) -> None:
         git(TREE, "checkout", "--force", "--detach", commit)
         changed = git(TREE, "diff", "--name-only", "HEAD^").splitlines()
         try:
-            _build_kernel(changed, configured)
-            _build_tools(changed)
+            build_changes(changed, configured)
         except Failure as error:
             raise Failure(f"'{subject}' does not build. {error}") from error

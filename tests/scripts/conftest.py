@@ -19,7 +19,7 @@ class Checkout:
         self.tree = self.root / "build/linux"
         self.downloads = folder / "cache/perf-lossless/downloads"
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder),
-                    "XDG_CACHE_HOME": str(folder / "cache")}
+                    "XDG_CACHE_HOME": str(folder / "cache"), "DEBIAN_MIRROR": f"file:{folder}/none"}
         (folder / ".gitconfig").write_text("[user]\nname = Tester\nemail = tester@example.org\n")
         shutil.copytree(ROOT / "scripts", self.root / "scripts")
         shutil.copy(ROOT / "Makefile", self.root)
@@ -80,6 +80,11 @@ class Checkout:
                 (patches / name).rename(patches / group / name)
             lines.append(line)
         (patches / "series").write_text("".join(lines))
+
+    def lose_the_base(self):
+        shutil.rmtree(self.root / "build")
+        shutil.rmtree(self.downloads.parent / "base")
+        (self.downloads / "linux.tar").unlink()
 
     def reassemble(self):
         shutil.rmtree(self.tree)

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What scripts/series stores, assembles and exports."""
+"""What scripts/series stores and assembles."""
 
 import random
 import re
-import shutil
 
 import pytest
 
@@ -77,28 +76,6 @@ def test_patches_keep_their_groups(checkout):
     assert {f"{path.parent.name}/{path.stem}"
             for path in checkout.root.glob("patches/**/*.patch")} == \
         {"one/add-new", "two/reworded", "two/later"}
-
-
-def test_export_needs_no_source_and_applies_with_git_am(checkout, tmp_path):
-    checkout.git("commit", "--amend", "-m", "Extend new\n\nWhy é.\n---\nFor reviewers only.")
-    checkout.series("save")
-    checkout.put_in_groups(one="add-new", two="extend-new")
-    assert "one/cover-letter" in checkout.series("export", status=2)
-    for group in ("one", "two"):
-        (checkout.root / f"patches/{group}/cover-letter").write_text(f"About {group}\n\nText.\n")
-    checkout.tree = checkout.tree.rename(tmp_path / "theirs")
-    shutil.rmtree(tmp_path / "cache")
-
-    checkout.run("make", "export")
-    mails = sorted((checkout.root / "build/export").iterdir())
-    assert [re.search("Subject: (.*)", mail.read_text())[1] for mail in mails] == [
-        "[PATCH 0/1] About one", "[PATCH 1/1] Add new",
-        "[PATCH 0/1] About two", "[PATCH 1/1] Extend new"]
-    expected = checkout.git("log", "--format=%T", "base..")
-    checkout.git("reset", "--hard", "base")
-    checkout.git("am", *(mail for mail in mails if mail.suffix == ".patch"))
-    assert checkout.git("log", "--format=%T", "base..") == expected
-    assert checkout.git("log", "-1", "--format=%an %B") == "Tester Extend new\n\nWhy é."
 
 
 def test_a_path_with_spaces_and_a_peculiar_git_configuration(make_checkout, tmp_path):

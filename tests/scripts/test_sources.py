@@ -13,6 +13,13 @@ def test_a_wrong_checksum_says_what_to_do(make_checkout):
     assert not checkout.tree.exists()
 
 
+def test_a_missing_tarball_says_where_to_get_one(checkout):
+    checkout.lose_the_base()
+    for command in (["assemble", "linux"], ["rebase", "2"]):
+        message = checkout.series(*command, status=2)
+        assert "kernel.org" in message and "set LINUX_SRC" in message
+
+
 def test_a_patch_that_does_not_apply_leaves_the_tree_alone(checkout):
     head = checkout.git("rev-parse", "HEAD")
     patch = checkout.root / "patches/add-new.patch"

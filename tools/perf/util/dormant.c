@@ -263,6 +263,12 @@ static void allow_dormant(struct evsel *evsel, const struct evlist_hotplug *hotp
 		evsel->core.attr.allow_dormant = pmu_has_dormant(evsel);
 }
 
+/* Its PMU says which CPUs to use, whatever the target. */
+static bool has_fixed_cpus(struct evsel *evsel)
+{
+	return (evsel->pmu && evsel->pmu->is_uncore) || evsel__is_non_perf_event_open_pmu(evsel);
+}
+
 /* The offline CPUs that @evsel can be opened on */
 static struct perf_cpu_map *reachable_cpus(struct evsel *evsel,
 					   const struct evlist_hotplug *hotplug,
@@ -271,7 +277,7 @@ static struct perf_cpu_map *reachable_cpus(struct evsel *evsel,
 	const struct perf_event_attr *attr = &evsel->core.attr;
 	bool cpu_wide = is_cpu_wide(evsel, hotplug);
 
-	if (evsel->core.is_pmu_uncore || evsel__is_non_perf_event_open_pmu(evsel))
+	if (has_fixed_cpus(evsel))
 		return NULL;
 
 	/* Off-CPU profiling makes its output event a CPU event later. */
@@ -290,7 +296,7 @@ static void add_cpus(struct evsel *evsel, struct perf_cpu_map *cpus)
 	struct perf_evsel *core = &evsel->core;
 	bool has_all_cpus = perf_cpu_map__equal(core->cpus, core->pmu_cpus);
 
-	if (core->is_pmu_uncore || evsel__is_non_perf_event_open_pmu(evsel))
+	if (has_fixed_cpus(evsel))
 		return;
 
 	if (cpus && pmu_is_all_offline(evsel))

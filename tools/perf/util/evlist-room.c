@@ -32,30 +32,6 @@
 /* The mappings that a CPU can have */
 enum ring { RING_DATA, RING_OVERWRITE, RING_AUX, RING_SIDE_BAND, NR_RINGS };
 
-/* A BPF counter has one event on each CPU, for all threads and all cgroups. */
-static size_t evsel__nr_fds(struct evsel *evsel, struct evlist *evlist)
-{
-	size_t nr_cpus = perf_cpu_map__nr(evsel->core.cpus);
-
-	if (!evlist__hotplug(evlist)->use_bpf && !evsel->bpf_counter)
-		return nr_cpus * perf_thread_map__nr(evsel->core.threads);
-
-	return evsel->cgrp == evlist__first(evlist)->cgrp ? nr_cpus : 0;
-}
-
-size_t evlist__nr_event_fds(struct evlist *evlist)
-{
-	struct evsel *evsel;
-	size_t nr = 0;
-
-	evlist__for_each_entry(evlist, evsel) {
-		if (!evsel__is_non_perf_event_open_pmu(evsel))
-			nr += evsel__nr_fds(evsel, evlist);
-	}
-
-	return nr;
-}
-
 static size_t nr_open_fds(void)
 {
 	struct io_dir dir;

@@ -11,9 +11,6 @@ struct record_opts;
 /* Whether the kernel exempts this user's rings from RLIMIT_MEMLOCK */
 bool may_lock_any_amount(void);
 
-/* How many file descriptors the events take */
-size_t evlist__nr_event_fds(struct evlist *evlist);
-
 /*
  * Whether there are enough file descriptors and memory to open and map the events.
  * If not, @reason says what is short. @opts is NULL if there are no ring buffers.

@@ -44,6 +44,8 @@ FIXTURE_SETUP(counters)
 		SKIP(return, "needs a core PMU");
 	close(fd);
 	self->cycles.allow_dormant = 1;
+	if (pmu_refuses(&self->cycles))
+		SKIP(return, "needs a core PMU with caps/dormant");
 }
 
 FIXTURE_TEARDOWN_PARENT(counters)

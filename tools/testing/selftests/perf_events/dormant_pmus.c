@@ -73,6 +73,8 @@ FIXTURE_SETUP(pmu)
 	if (variant->name) {
 		snprintf(path, sizeof(path), PMU_DIR "%s/caps/dormant", variant->name);
 		ASSERT_EQ(read_number(path), 1);
+	} else if (pmu_refuses(&self->attr)) {
+		SKIP(return, "needs a core PMU with caps/dormant");
 	}
 }
 

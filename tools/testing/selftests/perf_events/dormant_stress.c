@@ -145,10 +145,13 @@ static void add_kind(__u32 type, __u64 config)
 
 	attr.allow_dormant = 0;
 	fd = open_victim(&attr, -1);
-	if (fd >= 0) {
-		kinds[nr_kinds++] = make_attr(type, config);
-		close(fd);
-	}
+	if (fd < 0)
+		return;
+	close(fd);
+
+	attr.allow_dormant = 1;
+	if (!pmu_refuses(&attr))
+		kinds[nr_kinds++] = attr;
 }
 
 int main(int argc, char **argv)

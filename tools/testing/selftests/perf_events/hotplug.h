@@ -140,6 +140,16 @@ static inline int open_victim(struct perf_event_attr *attr, int group)
 	return perf_open(attr, -1, VICTIM, group, 0);
 }
 
+/* Not every core PMU has caps/dormant. */
+static inline bool pmu_refuses(struct perf_event_attr *attr)
+{
+	int fd = open_victim(attr, -1);
+
+	if (fd >= 0)
+		close(fd);
+	return fd < 0 && errno == EOPNOTSUPP;
+}
+
 static inline struct reading take_reading(int fd)
 {
 	struct reading reading;
