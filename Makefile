@@ -23,7 +23,7 @@ make all                 Build all that scripts/vm can boot     45 min at first
 make tree                Assemble build/linux and build/qemu    2 min at first
 make save                Write their commits back               seconds
 make menuconfig          Configure the guest's patched kernel   seconds
-make apply LINUX=dir     Commit the series to your 7.3.y tree   seconds; GROUP=name for one group
+make apply LINUX=dir     Commit the series to your 7.3.y tree   seconds; GROUP=name for one feature
 make rebase VERSION=v    Move the series to another base        2 min
 make each [GROUP=name]   Build every commit                     20 min
 make export              The series as mail, in build/export/   seconds
@@ -94,5 +94,5 @@ each:
 	scripts/series each -- "$$SERIES_GROUP"
 
 clean:
-	rm -rf $(addprefix build/,alone apt bench bin demo each export guest guest-pc libexec logs mypy obj \
+	rm -rf $(addprefix build/,apt bench bin demo each export guest guest-pc libexec logs mypy obj \
 		share stock *.deb *.tar.gz)

@@ -73,10 +73,13 @@ def licences() -> Iterator[str]:
 
 
 def checkpatch() -> Iterator[str]:
-    """It would take the names in zstd's API for camel case of ours."""
+    """It would take the names in zstd's API for camel case of ours.
+
+    And a fix for stable has no Fixes: tag if no source shows the hash of the faulty commit.
+    """
     yield from _tool(["scripts/checkpatch.pl", "--quiet", "--strict", "--no-signoff", "--ignore",
-                      "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID,CAMELCASE", *export()],
-                     linux.source(stock=False))
+                      "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID,CAMELCASE,MISSING_FIXES_TAG",
+                      *export()], linux.source(stock=False))
 
 
 def checkpatch_board() -> Iterator[str]:

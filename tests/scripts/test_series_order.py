@@ -64,7 +64,7 @@ def test_waiting_for_a_busy_sink_comes_last_in_its_group():
 
 def test_each_group_is_for_one_tree(patches):
     for patch, diff in patches:
-        [allowed] = [files for start, files in TREES.items() if re.match(rf"{start}\b", patch.group)]
+        [allowed] = [files for start, files in TREES.items() if re.match(start, patch.group)]
         for name in re.findall(r"^diff --git a/(\S+)", diff, re.M):
             assert re.match(allowed, name), patch.name
 
