@@ -73,13 +73,21 @@ def licences() -> Iterator[str]:
 
 
 def checkpatch() -> Iterator[str]:
-    """It would take the names in zstd's API for camel case of ours.
-
-    And a fix for stable has no Fixes: tag if no source shows the hash of the faulty commit.
-    """
-    yield from _tool(["scripts/checkpatch.pl", "--quiet", "--strict", "--no-signoff", "--ignore",
-                      "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID,CAMELCASE,MISSING_FIXES_TAG",
-                      *export()], linux.source(stock=False))
+    """All of the mails take minutes, so the cache remembers those that have passed."""
+    tree, passed = linux.source(stock=False), paths.CACHE / "checkpatch"
+    # zstd's names are in camel case, and no source shows the hash for some Fixes: tags.
+    command = ["scripts/checkpatch.pl", "--quiet", "--strict", "--no-signoff", "--ignore",
+               "FILE_PATH_CHANGES,UNKNOWN_COMMIT_ID,CAMELCASE,MISSING_FIXES_TAG"]
+    base = git(tree, "rev-parse", "base")
+    undated = {mail: re.sub(b"\nDate: .*", b"", mail.read_bytes()) for mail in export()}
+    marks = {mail: passed / steps.digest(base, command, text) for mail, text in undated.items()}
+    new = [mail for mail, mark in marks.items() if not mark.exists()]
+    problems = list(_tool([*command, *new], tree)) if new else []
+    yield from problems
+    if not problems:
+        passed.mkdir(exist_ok=True)
+        for mail in new:
+            marks[mail].touch()
 
 
 def checkpatch_board() -> Iterator[str]:
