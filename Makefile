@@ -26,7 +26,7 @@ make menuconfig          Configure the guest's patched kernel   seconds
 make apply LINUX=dir     Commit the series to your 7.3.y tree   seconds; GROUP=name for one feature
 make rebase VERSION=v    Move the series to another base        2 min
 make each [GROUP=name]   Build every commit                     20 min
-make export              The series as mail, in build/export/   seconds
+make export [GROUP=name] The series as mail, in build/export/   seconds
 make dist                A tarball, with that mail in it        seconds
 make clean               Remove objects; keep the trees         seconds
 
@@ -79,8 +79,11 @@ tree:
 	scripts/install-packages
 	scripts/series assemble
 
-save export dist:
+save dist:
 	scripts/series $@
+
+export:
+	scripts/series export -- "$$SERIES_GROUP"
 
 apply:
 	scripts/series apply -- "$$SERIES_TREE" "$$SERIES_GROUP"

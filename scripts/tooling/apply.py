@@ -37,13 +37,24 @@ def _check_clean(tree: Path) -> None:
                       + changes.rstrip())
 
 
+def _subjects(tree: Path) -> set[str]:
+    """Those of the recent commits that have not been reverted"""
+    subjects: set[str] = set()
+    for subject in git(tree, "log", "--max-count=2000", "--reverse", "--format=%s",
+                       as_user=True).splitlines():
+        if reverted := re.fullmatch(r'Revert "(.*)"', subject):
+            subjects.discard(reverted[1])
+        subjects.add(subject)
+    return subjects
+
+
 def _chosen(groups: Groups, name: str, missing: set[str]) -> list[str]:
     chosen = groups.with_needs(groups.members(name))
     for extra in groups.extras(name):
         if lacking := [need for need in groups.needs(extra)
                        if need in missing and need not in chosen]:
-            steps.say(f"Leaving out {extra}, which needs {', '.join(lacking)}. If you apply that "
-                      "later, run this again.")
+            steps.say(f"Leaving out {extra}, which needs {', '.join(lacking)}. To add it, apply "
+                      f"that too, and then GROUP={name} again.")
         else:
             chosen.append(extra)
     return chosen
@@ -54,7 +65,7 @@ def apply(tree: Path, name: Optional[str]) -> int:
     tree, series = tree.expanduser().resolve(), LINUX.read()
     release, groups = _release_of(tree), Groups(series)
     _check_clean(tree)
-    log = set(git(tree, "log", "--max-count=2000", "--format=%s", as_user=True).splitlines())
+    log = _subjects(tree)
     missing = {patch.group for patch in series.patches if patch.subject not in log}
     chosen = _chosen(groups, name, missing) if name else groups.names
     patches = [

@@ -51,8 +51,7 @@ def build_changes(changed: list[str], configured: set[Port]) -> None:
 
 def build_each(name: Optional[str]) -> None:
     series = LINUX.read()
-    groups = Groups(series)
-    chosen = groups.members(name) + groups.extras(name) if name else groups.names
+    chosen = Groups(series).selection(name)
     subjects = {patch.subject for patch in series.patches if patch.group in chosen}
     source = linux.source(stock=False)
     clone(source, TREE)

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import textwrap
 from pathlib import Path
+from typing import Optional
 
 from . import paths, steps
 from .failure import Failure
@@ -61,11 +62,11 @@ def _contents(outbox: Path, series: Series) -> tuple[list[str], list[str]]:
         [""] * count
 
 
-def _mails(outbox: Path) -> dict[str, bytes]:
+def _mails(outbox: Path, name: Optional[str]) -> dict[str, bytes]:
     series = LINUX.read()
     groups = Groups(series)
-    covers = {name: f"{_cover_letter(name)}\n{_prerequisites(groups, name)}"
-              for name in groups.names}
+    covers = {group: f"{_cover_letter(group)}\n{_prerequisites(groups, group)}"
+              for group in groups.selection(name)}
     trees, diffs = _contents(outbox, series)
     head = git(outbox, "commit-tree", trees[0], stdin="Base\n").strip()
     mails = {}
@@ -74,6 +75,8 @@ def _mails(outbox: Path) -> dict[str, bytes]:
         for number, patch in items:
             head = git(outbox, "commit-tree", "-p", head, trees[number], stdin=patch.message,
                        own_identity=True).strip()
+        if group not in covers:
+            continue
         git(outbox, "branch", "--force", "group", head)
         git(outbox, "config", "branch.group.description", covers[group])
         git(outbox, *_FORMAT_PATCH, f"{start}..group", own_identity=True)
@@ -85,16 +88,16 @@ def _mails(outbox: Path) -> dict[str, bytes]:
     return mails
 
 
-def export() -> list[Path]:
+def export(name: Optional[str] = None) -> list[Path]:
     """Write build/export/. Patches are numbered through; each group has its own 0/N."""
     paths.create_build_dir()
     with tempfile.TemporaryDirectory() as outbox:
         _create_outbox(Path(outbox))
-        mails = _mails(Path(outbox))
+        mails = _mails(Path(outbox), name)
 
     folder = paths.BUILD / "export"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    for name, mail in mails.items():
-        (folder / name).write_bytes(mail)
+    for file, mail in mails.items():
+        (folder / file).write_bytes(mail)
     return sorted(folder.glob("*.patch"))

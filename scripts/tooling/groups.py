@@ -2,7 +2,7 @@
 """What each group of patches needs first, and which groups make up each feature."""
 
 import configparser
-from typing import Iterable
+from typing import Iterable, Optional
 
 from .failure import Failure
 from .stored import LINUX, Series
@@ -36,6 +36,10 @@ class Groups:
             raise Failure(f"there is no group '{name}'. "
                           f"Choose from: {', '.join(self.features + self.names)}.")
         return self._table["features"].get(name, name).split()
+
+    def selection(self, name: Optional[str]) -> list[str]:
+        """The groups that GROUP=name stands for, without what they need. No name means all."""
+        return self.members(name) + self.extras(name) if name else self.names
 
     def with_needs(self, groups: Iterable[str]) -> list[str]:
         """In the order of the series, in which a group follows all that it needs."""

@@ -83,7 +83,8 @@ class Rebase:
             self._tree.assemble()
         except MissingTarball as error:
             raise Failure(f"{conflict.patch.name} has to be merged, which needs the old base, but "
-                          f"{error}\nGive it to 'make tree', and then run this again.") from error
+                          f"{error}\nThat is, run 'LINUX_SRC=old-tarball make tree', and then "
+                          "the command that you ran now.") from error
 
     def _finish(self) -> None:
         target, old = self._load(), LINUX.read()
@@ -91,6 +92,9 @@ class Rebase:
             raise Failure("the stored series has changed during the rebase. Restore it with "
                           "git, or run 'scripts/series rebase --abort'.")
         if self._stopped():
+            if marked := self._git("diff", "--cached", "--name-only", "-G^<<<<<<< ").splitlines():
+                raise Failure(f"there are still conflict markers in {', '.join(marked)}. Resolve "
+                              "them in build/linux, and 'git add' the result.")
             self._merge("--continue")
         if self._git("rev-list", "--max-parents=0", "HEAD") != target.base:
             self._record.unlink()

@@ -72,7 +72,7 @@ class Tree:
 
     def _unsaved_commits(self) -> list[str]:
         agreed = self._agreement()
-        if self._git("rev-parse", "HEAD") == agreed.head:
+        if self._git("rev-parse", "HEAD") == agreed.head or self.rebase_record.exists():
             return []
         try:
             if self.read().digest() in (agreed.digest, self.project.read().digest()):
@@ -194,7 +194,7 @@ class Tree:
             return
         with self.locked():
             self._refuse(f"only commits are saved, and {self._label} has other work",
-                         self._uncommitted(), "Commit it there first.")
+                         self._uncommitted(), "Commit or finish that first.")
             stored, agreed = self.project.read(), self._agreement()
             if stored.digest() != agreed.digest and stored.patches:
                 work = self._unsaved_commits()

@@ -91,6 +91,13 @@ def test_an_extra_waits_for_what_it_needs(checkout, theirs):
     assert theirs.git("log", "--format=%s") == "Extend new\nAdd new\nApart\nTheirs\n"
 
 
+def test_a_reverted_patch_is_applied_again(theirs):
+    theirs.apply()
+    theirs.git("revert", "--no-edit", "HEAD")
+    assert "Applied 1 patches" in theirs.apply()
+    assert "already has" in theirs.refuses()
+
+
 def test_a_relation_with_an_unknown_group(theirs):
     theirs.relate("[needs]\ntwo = on\n")
     assert "patches/groups names on, which" in theirs.refuses("GROUP=two")

@@ -20,8 +20,8 @@ def export(checkout, tmp_path):
     checkout.tree = shutil.copytree(checkout.tree, tmp_path / "theirs")
     checkout.git("checkout", "--detach", "base")
 
-    def export():
-        output = checkout.run("make", "export")
+    def export(*settings):
+        output = checkout.run("make", "export", *settings)
         return sorted((checkout.root / "build/export").iterdir()), output
 
     return export
@@ -54,6 +54,12 @@ def test_they_merge_three_ways(checkout, export):
     checkout.git("apply", "--check", patches[0], status=1)
     checkout.git("am", "-3", *patches)
     assert "nearby\nline 19\nhook\n" in core.read_text()
+
+
+def test_one_group(checkout, export):
+    assert [mail.name for mail in export("GROUP=two")[0]] == \
+        ["0002-0-cover-letter-two.txt", "0002-extend-new.patch"]
+    assert "Choose from: one, two" in checkout.run("make", "export", "GROUP=three", status=2)
 
 
 def test_unsaved_commits_stay_out(checkout, export):

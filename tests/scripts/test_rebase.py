@@ -71,7 +71,9 @@ def test_a_conflict_waits_for_the_user(checkout, newer, with_git):
     assert "under way" in checkout.series("save", status=2)
     assert checkout.stored() == stored
 
-    checkout.git("checkout", "--theirs", "core.c")
+    checkout.git("add", "core.c")
+    assert "still conflict markers in core.c" in checkout.series("rebase", status=2)
+    core.write_text(checkout.git("show", "REBASE_HEAD:core.c") + "\n")
     checkout.git("add", "core.c")
     if with_git:
         checkout.git("rebase", "--continue", GIT_EDITOR="true")

@@ -95,7 +95,7 @@ def test_it_applies_without_coresight(patches, feature):
 
 def test_the_released_features_in_their_order_make_the_whole_series(patches):
     order = dict.fromkeys(group for feature in RELEASED for group in GROUPS.with_needs(
-        GROUPS.members(feature) + GROUPS.extras(feature)))
+        GROUPS.selection(feature)))
     tree = Tree(LINUX)
     assert applied(patches, order) == \
         git(tree.path, "rev-parse", tree.stored_head() + "^{tree}").strip()
