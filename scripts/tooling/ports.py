@@ -67,8 +67,9 @@ class Port:
         self.make(f"Making {target}", target)
 
     def objects_of(self, files: list[str]) -> list[str]:
+        without = f"^tools/|{self.without}" + "|module_text" * ("CONFIG_MODULES" not in self.wanted)
         return sorted({name[:-1] + "o" for name in files if name.endswith(".c")
-                       and not re.search(f"^tools/|{self.without}", name)})
+                       and not re.search(without, name)})
 
 
 _NOT_ARM64 = "arch/x86|etm3x"
