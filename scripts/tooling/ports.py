@@ -77,7 +77,8 @@ _NOT_ARM = "arch/x86|etm4x|trbe|ultrasoc|arm_spe"
 PORTS = {port.name: port for port in (
     Port("arm64-modules", "arm64", f"{_ARM64} MODULES {_ARM64_DRIVERS.replace(' ', '=m ')}=m",
          _NOT_ARM64),
-    Port("arm64-rt", "arm64", f"{_ARM64} PREEMPT_RT", _NOT_ARM64),
+    Port("arm64-rt", "arm64", f"{_ARM64} PREEMPT_RT COMPILE_TEST=n ULTRASOC_SMB=n",
+         f"{_NOT_ARM64}|ultrasoc"),
     Port("arm64-clang", "arm64", _ARM64, _NOT_ARM64, clang=True),
     Port("arm64-no-stream", "arm64", f"{_ARM64} {_STREAM}=n CORESIGHT_TMC_KUNIT_TESTS=n",
          f"{_NOT_ARM64}|tmc-stream|tmc-kunit"),

@@ -28,8 +28,12 @@ def test_sphinx(tmp_path):
     for page in pages:
         assert (tmp_path / "Documentation/output" / Path(*page.parts[1:]).with_suffix(".html")
                 ).exists()
-    for added in changed("Documentation/ABI", "Documentation/*coresight-*.rst", "*dormant*.rst"):
-        assert added.name not in result.stderr, result.stderr
+    # Each folder is built by itself, and so cannot follow a link to a page in another.
+    elsewhere = tuple(f"unknown document: '/{Path(*page.parts[1:]).with_suffix('')}'"
+                      for page in pages)
+    ours = changed("Documentation/ABI", "Documentation/*coresight-*.rst", "*/perf_*.rst")
+    assert not [line for line in result.stderr.splitlines() if not line.endswith(elsewhere)
+                and any(added.name in line for added in ours)]
 
 
 def test_asciidoc(tmp_path):
