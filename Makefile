@@ -12,10 +12,10 @@ export PERF_PREFIX := $(value PREFIX)
 export PERF_ARCH := $(value ARCH)
 
 define HELP
-make demo [CMD=...]      Trace a program on the emulated board  20 min at first, then 40 s
+make demo [CMD=...]      Trace a program on the emulated board  20 min at first, then 1 min
 make install-perf        Install our perf alone in PREFIX=dir   4 min at first
 make perf-deb            A Debian package of it; or ARCH=arm64  4 min at first
-make test [T=pattern]    Lint, and tests on the patched kernel  25 min at first, then 10 min
+make test [T=pattern]    Lint, and tests on the patched kernel  40 min at first, then 15 min
 make stress [T=pattern]  Slow tests, and those on other kernels 3 hours
 make bench [T=name]      Figures, patched beside stock          12 min
 make lint                Round trip, checkpatch, sparse, ...    3 min
@@ -25,7 +25,7 @@ make save                Write their commits back               seconds
 make menuconfig          Configure the guest's patched kernel   seconds
 make apply LINUX=dir     Commit the series to your 7.3.y tree   seconds; GROUP=name for one feature
 make rebase VERSION=v    Move the series to another base        2 min
-make each [GROUP=name]   Build every commit                     20 min
+make each [GROUP=name]   Build every commit                     1 hour
 make export [GROUP=name] The series as mail, in build/export/   seconds
 make dist                A tarball, with that mail in it        seconds
 make clean               Remove objects; keep the trees         seconds
