@@ -21,8 +21,8 @@ RELEASED = ["etr-stream", "cpus-and-sinks", "spe", "dormant", "event-open", "dec
 # What a group may change, by the start of its name
 TREES = {
     "coresight": r"drivers/hwtracing/|include/linux/(coresight|cpuhotplug)|Documentation/.*coresi",
-    "core": r"kernel/(events|time)/|arch/x86/events/|include/(?!.*coresight)|tools/testing/|"
-            r"Documentation/(?!.*coresight)",
+    "core-": r"kernel/(events|time)/|arch/x86/events/|include/(?!.*coresight)|tools/testing/|"
+             r"Documentation/(?!.*coresight)",
     "(spe-driver|arm-pmu)": r"drivers/perf/|include/linux/cpuhotplug",
     "timer": r"drivers/clocksource/",
     "tracing": r"kernel/trace",
