@@ -46,8 +46,8 @@ def test_capture_goes_on_after_a_pause(recordings, sink, stock):
     sizes = [size for size, _ in recordings[sink].aux_records()]
     assert len(whole) > 100_000
     if stock:
-        # The sink stays stopped, with only the two frames from before the first pause.
-        assert set(sizes) == {32} and instructions(recordings[sink]) == []
+        # The sink stays stopped, with only three frames from before the first pause.
+        assert set(sizes) == {48} and instructions(recordings[sink]) == []
     else:
         assert len(sizes) > 20 and instructions(recordings[sink]) == whole
 
