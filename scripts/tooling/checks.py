@@ -12,7 +12,7 @@ from .dist import own_files
 from .export import export
 from .git import git
 from .ports import PORTS, Port
-from .stored import PROJECTS, QEMU, Project
+from .stored import PROJECTS, QEMU
 from .tree import Tree
 from .upstream import Pin
 
@@ -38,17 +38,12 @@ def _python_files() -> list[Path]:
     return _scripts(b"python3") + [path for path in own_files() if path.suffix == ".py"]
 
 
-def _stored_commits(project: Project) -> tuple[Tree, str]:
-    """The stored series as commits, whatever work the tree holds."""
-    tree = Tree(project)
-    tree.assemble()
-    return tree, tree.commit_series("base", project.read())
-
-
 def round_trip() -> Iterator[str]:
     for project in PROJECTS.values():
-        tree, head = _stored_commits(project)
-        for stored, saved in zip(project.read().patches, tree.read(head).patches):
+        tree, series = Tree(project), project.read()
+        tree.assemble()
+        head = tree.commit_series("base", series)
+        for stored, saved in zip(series.patches, tree.read(head).patches):
             if (stored.name, stored.text, stored.added) != (saved.name, saved.text, saved.added):
                 yield f"{project.path_of(stored)} is stale: run 'make tree save'"
 
@@ -91,9 +86,9 @@ def checkpatch() -> Iterator[str]:
 
 
 def checkpatch_board() -> Iterator[str]:
-    tree, head = _stored_commits(QEMU)
+    tree = Tree(QEMU)
     yield from _tool(["scripts/checkpatch.pl", "--terse", "--no-signoff", "--branch",
-                      f"base..{head}"], tree.path)
+                      f"base..{tree.stored_head()}"], tree.path)
 
 
 def _sparse() -> Path:
