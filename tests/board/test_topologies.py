@@ -28,7 +28,9 @@ for sink in tmc_*; do
     done
     echo 0 >$sink/enable_sink
 done
-record default -e cs_etm//u -C $cpu -- taskset -c $cpu gzip -c /etc/passwd
+# With -C, stock perf misses what a program maps on the other CPUs. So it must start on this one.
+taskset -pc $cpu $$
+record default -e cs_etm//u -C $cpu -- gzip -c /etc/passwd
 """
 
 
@@ -88,6 +90,6 @@ def test_sysfs_mode_delivers_trace_on_every_path(share):
 
 
 def test_perf_decodes_from_the_default_sink(share):
-    # By our perf, since stock would decode taskset against the maps of gzip.
+    # By our perf, since stock would decode its own child against the maps of gzip.
     lines = share.recording("default").script("--itrace=i1ie", "-F", "ip,dso", stock=False).stdout
     assert lines.count("/gzip)\n") > 10_000 and "could not be decoded" not in lines
