@@ -32,6 +32,12 @@
 /* The mappings that a CPU can have */
 enum ring { RING_DATA, RING_OVERWRITE, RING_AUX, RING_SIDE_BAND, NR_RINGS };
 
+/* One kind of them. With -C, the tracking event still has rings on every CPU. */
+struct rings {
+	struct perf_cpu_map *cpus;
+	size_t size;
+};
+
 static size_t nr_open_fds(void)
 {
 	struct io_dir dir;
@@ -108,31 +114,45 @@ static void *map_dummy_ring(struct perf_cpu cpu, size_t size)
 }
 
 /* The user's other sessions share the allowance, so only the kernel can tell. */
-static bool can_lock(struct perf_cpu_map *cpus, const size_t *sizes)
+static bool maps_all(const struct rings *rings)
 {
-	size_t nr = perf_cpu_map__nr(cpus) * NR_RINGS, done;
-	void **rings = calloc(nr, sizeof(*rings));
+	struct mapping {
+		void *base;
+		size_t size;
+	} *mappings;
+	size_t nr = 0;
+	bool ok = true;
 
-	if (!rings)
+	for (int i = 0; i < NR_RINGS; i++)
+		nr += perf_cpu_map__nr(rings[i].cpus);
+
+	mappings = calloc(nr, sizeof(*mappings));
+	if (!mappings)
 		return false;
 
-	for (done = 0; done < nr; done++) {
-		if (!sizes[done % NR_RINGS])
+	nr = 0;
+	for (int i = 0; ok && i < NR_RINGS; i++) {
+		struct perf_cpu cpu;
+		unsigned int idx;
+
+		if (!rings[i].size)
 			continue;
 
-		rings[done] = map_dummy_ring(perf_cpu_map__cpu(cpus, done / NR_RINGS),
-					     sizes[done % NR_RINGS]);
-		if (rings[done] == MAP_FAILED)
-			break;
+		perf_cpu_map__for_each_cpu(cpu, idx, rings[i].cpus) {
+			void *base = map_dummy_ring(cpu, rings[i].size);
+
+			ok = base != MAP_FAILED;
+			if (!ok)
+				break;
+			mappings[nr++] = (struct mapping){ base, rings[i].size };
+		}
 	}
 
-	for (size_t i = 0; i < done; i++) {
-		if (rings[i])
-			munmap(rings[i], sizes[i % NR_RINGS]);
-	}
+	while (nr--)
+		munmap(mappings[nr].base, mappings[nr].size);
 
-	free(rings);
-	return done == nr;
+	free(mappings);
+	return ok;
 }
 
 /* Events that differ in this cannot share a ring. */
@@ -156,34 +176,58 @@ bool may_lock_any_amount(void)
 	return perf_event_paranoid() < 0 || perf_cap__capable(CAP_IPC_LOCK);
 }
 
-static bool has_memory(struct evlist *evlist, const struct record_opts *opts,
-		       char *reason, size_t size)
+/* Fill in @rings, and return their total size. */
+static u64 plan_rings(struct evlist *evlist, const struct record_opts *opts, struct rings *rings)
 {
-	struct perf_cpu_map *cpus = evlist__core(evlist)->all_cpus;
-	size_t sizes[NR_RINGS] = { [RING_DATA] = evlist__mmap_size(opts->mmap_pages) };
+	struct perf_evlist *core = evlist__core(evlist);
 	size_t allowance = evlist__mmap_size(UINT_MAX);
-	const char *lack = NULL;
-	struct rlimit limit;
-	unsigned long long total = 0;
+	u64 total = 0;
 
+	for (int i = 0; i < NR_RINGS; i++)
+		rings[i] = (struct rings){ .cpus = core->all_cpus };
+	if (core->has_user_cpus) {
+		rings[RING_AUX].cpus = core->user_requested_cpus;
+		rings[RING_SIDE_BAND].cpus = core->user_requested_cpus;
+	}
+
+	rings[RING_DATA].size = evlist__mmap_size(opts->mmap_pages);
 	if (mixes_directions(evlist, opts))
-		sizes[RING_OVERWRITE] = sizes[RING_DATA];
+		rings[RING_OVERWRITE].size = rings[RING_DATA].size;
 	if (opts->auxtrace_mmap_pages)
-		sizes[RING_AUX] = evlist__mmap_size(opts->auxtrace_mmap_pages);
+		rings[RING_AUX].size = evlist__mmap_size(opts->auxtrace_mmap_pages);
 
 	/* Beyond their allowance, offline CPUs take from what the side band needs. */
 	if (!opts->no_bpf_event &&
-	    sizes[RING_DATA] + sizes[RING_OVERWRITE] + sizes[RING_AUX] > allowance)
-		sizes[RING_SIDE_BAND] = allowance;
+	    rings[RING_DATA].size + rings[RING_OVERWRITE].size + rings[RING_AUX].size > allowance)
+		rings[RING_SIDE_BAND].size = allowance;
 
 	for (int i = 0; i < NR_RINGS; i++)
-		total += (u64)sizes[i] * perf_cpu_map__nr(cpus);
+		total += (u64)rings[i].size * perf_cpu_map__nr(rings[i].cpus);
+
+	return total;
+}
+
+bool evlist__can_lock(struct evlist *evlist, const struct record_opts *opts)
+{
+	struct rings rings[NR_RINGS];
+	u64 total = plan_rings(evlist, opts, rings);
+	struct rlimit limit;
+
+	return may_lock_any_amount() || getrlimit(RLIMIT_MEMLOCK, &limit) ||
+	       total <= limit.rlim_cur || maps_all(rings);
+}
+
+static bool has_memory(struct evlist *evlist, const struct record_opts *opts,
+		       char *reason, size_t size)
+{
+	struct rings rings[NR_RINGS];
+	unsigned long long total = plan_rings(evlist, opts, rings);
+	const char *lack = NULL;
 
 	/* The rest is for the workload, and for the buffers of a trace sink. */
 	if (total > available_memory() / 2)
 		lack = "over half of the available memory";
-	else if (!may_lock_any_amount() && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
-		 total > limit.rlim_cur && !can_lock(cpus, sizes))
+	else if (!evlist__can_lock(evlist, opts))
 		lack = "more than this user may lock";
 
 	if (lack)

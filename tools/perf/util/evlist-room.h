@@ -11,6 +11,9 @@ struct record_opts;
 /* Whether the kernel exempts this user's rings from RLIMIT_MEMLOCK */
 bool may_lock_any_amount(void);
 
+/* Whether this user may lock all the rings that the events will have */
+bool evlist__can_lock(struct evlist *evlist, const struct record_opts *opts);
+
 /*
  * Whether there are enough file descriptors and memory to open and map the events.
  * If not, @reason says what is short. @opts is NULL if there are no ring buffers.
