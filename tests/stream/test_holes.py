@@ -123,5 +123,21 @@ def test_staged_losses(record_blocks):
     assert missing < dropped < 4 * missing
 
 
+def test_a_task_that_returns_to_a_trbe_whose_ring_is_full(record_blocks):
+    visits = " cpu:1 run:2 cpu:0 run:2" * 3
+    steps = f"cpu:0 run:3 {STOP} run:100 {visits} {CONTINUE} sleep:50 run:20 {visits} cpu:1 run:2"
+    recordings = record_blocks(f"""
+        record all-cpus -e cs_etm/stream/u -m,64K -a --synth=no -- /share/blocks {steps}
+        record not-streamed -e cs_etm/stream=0/u -m,64K -- /share/blocks {steps}
+    """, "--board", "armv9")
+    for name, recording in recordings.items():
+        found = holes(recording)
+        assert len(found) >= 4 and all(hole.flagged for hole in found), name
+
+    # Once the CPU has room again, the visits are whole, and there is no error among them.
+    lines = recordings["all-cpus"].script("--itrace=re", "-F", "ip,sym").stdout
+    assert lines.rpartition("Lost trace data")[2].count("mark_begin") >= 14
+
+
 def test_all_cpus_with_a_late_sync_and_with_no_etm(record_blocks):
     check_schedules(record_blocks, [1008, 1031], "--board", "partial")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The commands of docs/recipes.md, as they stand there."""
 
+import json
 import os
 import re
 import shutil
@@ -48,7 +49,8 @@ def test_each_recipe_has_a_test():
 
 def test_a_slow_request(run, tmp_path):
     assert run(*SECTIONS["Why was that request slow?"]).count(" us  handle_request ") == 3
-    assert (tmp_path / "calls.json").read_text().count('"grow"') == 1
+    events = json.loads((tmp_path / "calls.json").read_text())["traceEvents"]
+    assert [event["ph"] for event in events if event["name"] == "grow"] == ["B", "E"]
 
 
 def test_a_crash(run):

@@ -26,6 +26,7 @@ enum cs_etm_gap_cause {
  * struct cs_etm_gap - A place where trace is missing.
  * @list: In a list that is in order of @time.
  * @ip: The code that it is about, or 0.
+ * @ongoing: This is only its start. It lasts until @cpu has trace again.
  */
 struct cs_etm_gap {
 	struct list_head list;
@@ -35,6 +36,7 @@ struct cs_etm_gap {
 	pid_t tid;
 	u64 time;
 	u64 ip;
+	bool ongoing;
 };
 
 int cs_etm_gap__report(const struct cs_etm_gap *gap, struct perf_session *session,

@@ -73,6 +73,8 @@ struct cs_etm_input {
 	bool snapshot;
 	u64 nr_records, latest_time;
 	u64 started[MAX_NR_CPUS];
+	/* Its trace has no frames, so it comes from a TRBE */
+	bool has_own_sink[MAX_NR_CPUS];
 };
 
 struct cs_etm_input *cs_etm_input__new(struct perf_session *session,
@@ -157,16 +159,22 @@ static struct ring *find_ring(struct cs_etm_input *input, int cpu, pid_t tid)
 	return ring;
 }
 
-static int add_gap(struct cs_etm_input *input, enum cs_etm_gap_cause cause,
-		   const struct cs_etm_fragment *record)
+static struct cs_etm_gap gap_at(struct cs_etm_input *input, enum cs_etm_gap_cause cause,
+				const struct cs_etm_fragment *record)
 {
-	struct cs_etm_gap gap = {
+	return (struct cs_etm_gap){
 		.cause = cause,
 		.cpu = record ? record->cpu : -1,
 		.pid = record ? record->pid : -1,
 		.tid = record ? record->tid : -1,
 		.time = record ? record->time : input->latest_time + 1,
 	};
+}
+
+static int add_gap(struct cs_etm_input *input, enum cs_etm_gap_cause cause,
+		   const struct cs_etm_fragment *record)
+{
+	struct cs_etm_gap gap = gap_at(input, cause, record);
 
 	return input->consumer->gap(input->consumer, &gap);
 }
@@ -287,6 +295,18 @@ static enum cs_etm_gap_cause cause_of_empty_record(struct cs_etm_input *input, u
 	return cpu >= 0 && !input->metadata->bound[cpu] ? CS_ETM_GAP_UNTRACED_CPU : CS_ETM_GAP_LOST;
 }
 
+static int add_empty_record(struct cs_etm_input *input, const struct cs_etm_fragment *record,
+			    u64 flags)
+{
+	struct cs_etm_gap gap = gap_at(input, cause_of_empty_record(input, flags, record->cpu),
+				       record);
+
+	/* A TRBE says once that its ring is full, however long that lasts */
+	gap.ongoing = (flags & PERF_AUX_FLAG_TRUNCATED) && record->cpu >= 0 &&
+		      input->has_own_sink[record->cpu];
+	return input->consumer->gap(input->consumer, &gap);
+}
+
 static int add_record(struct cs_etm_input *input, const struct perf_record_aux *aux,
 		      const struct perf_sample *sample)
 {
@@ -308,8 +328,7 @@ static int add_record(struct cs_etm_input *input, const struct perf_record_aux *
 	input->snapshot |= record.snapshot;
 
 	if (!record.size)
-		return gap ? add_gap(input, cause_of_empty_record(input, aux->flags, record.cpu),
-				     &record) : 0;
+		return gap ? add_empty_record(input, &record, aux->flags) : 0;
 
 	/* In snapshot mode the offset is that of its end */
 	if (record.snapshot) {
@@ -324,6 +343,7 @@ static int add_record(struct cs_etm_input *input, const struct perf_record_aux *
 	if (record.cpu >= 0) {
 		record.started = input->started[record.cpu];
 		input->started[record.cpu] = 0;
+		input->has_own_sink[record.cpu] = !record.formatted;
 	}
 
 	copy = memdup(&record, sizeof(record));

@@ -198,6 +198,9 @@ static void report_gap(struct cs_etm_merge *merge, const struct cs_etm_gap *gap,
 	else
 		tasks->nr_gaps++;
 
+	if (gap->ongoing)
+		merge->losing[gap->cpu] = true;
+
 	cs_etm_synth__error(merge->synth, gap);
 }
 
@@ -390,6 +393,7 @@ static int step(struct cs_etm_merge *merge, struct cs_etm_lane *lane)
 			cs_etm_synth__error(merge->synth, &gap);
 	}
 
+	merge->losing[lane->unit->cpu] = false;
 	err = cs_etm_lane__decode(lane, merge->synth, &merge->cpus[lane->unit->cpu]);
 	if (err)
 		return err < 0 ? err : -EINVAL;

@@ -20,6 +20,7 @@ struct cs_etm_synth;
  * @gaps: The losses that are yet to be reported, by time if @gaps_sorted.
  * @settled: A later fragment waits, since the records that it needs may be to come.
  * @backlog: The bytes of trace that have come, and have yet to be decoded.
+ * @losing: By CPU, whether an ongoing gap has been reported and has not ended.
  */
 struct cs_etm_merge {
 	struct cs_etm_consumer consumer;
@@ -35,6 +36,7 @@ struct cs_etm_merge {
 	struct cs_etm_prefetch *prefetch;
 	struct cs_etm_progress progress;
 	struct cs_etm_sched cpus[MAX_NR_CPUS];
+	bool losing[MAX_NR_CPUS];
 };
 
 void cs_etm_merge__init(struct cs_etm_merge *merge, struct cs_etm_metadata *metadata,
