@@ -129,6 +129,10 @@ def test_a_task_that_returns_to_a_trbe_whose_ring_is_full(record_blocks):
     recordings = record_blocks(f"""
         record all-cpus -e cs_etm/stream/u -m,64K -a --synth=no -- /share/blocks {steps}
         record not-streamed -e cs_etm/stream=0/u -m,64K -- /share/blocks {steps}
+        mkfifo /tmp/go
+        record another-task -e cs_etm/stream=0/u -m,64K -- sh -c '
+            (read line </tmp/go; exec /share/blocks {visits} cpu:1 run:2) &
+            exec /share/blocks cpu:0 run:3 {STOP} run:100 /tmp/go=go sleep:200 {CONTINUE}'
     """, "--board", "armv9")
     for name, recording in recordings.items():
         found = holes(recording)
@@ -137,6 +141,14 @@ def test_a_task_that_returns_to_a_trbe_whose_ring_is_full(record_blocks):
     # Once the CPU has room again, the visits are whole, and there is no error among them.
     lines = recordings["all-cpus"].script("--itrace=re", "-F", "ip,sym").stdout
     assert lines.rpartition("Lost trace data")[2].count("mark_begin") >= 14
+
+
+def test_threads_on_one_trbe_have_no_gap_for_the_full_ring_of_another(record_blocks):
+    recording = record_blocks(f"""
+        record run -e cs_etm/stream/u -m,256K -- /share/blocks cpu:1 {STOP} run:400 cpu:0 \
+            {online(1, 0)} {"threads:2 " * 4} {CONTINUE}
+    """, "--board", "armv9", "--cpus", 2)["run"]
+    assert {gap.cpu for gap in recording.gaps()[0]} == {1}
 
 
 def test_all_cpus_with_a_late_sync_and_with_no_etm(record_blocks):

@@ -199,7 +199,7 @@ static void report_gap(struct cs_etm_merge *merge, const struct cs_etm_gap *gap,
 		tasks->nr_gaps++;
 
 	if (gap->ongoing)
-		merge->losing[gap->cpu] = true;
+		merge->losses[gap->cpu] = CS_ETM_LOSS_ONGOING;
 
 	cs_etm_synth__error(merge->synth, gap);
 }
@@ -393,7 +393,7 @@ static int step(struct cs_etm_merge *merge, struct cs_etm_lane *lane)
 			cs_etm_synth__error(merge->synth, &gap);
 	}
 
-	merge->losing[lane->unit->cpu] = false;
+	merge->losses[lane->unit->cpu] = CS_ETM_LOSS_NONE;
 	err = cs_etm_lane__decode(lane, merge->synth, &merge->cpus[lane->unit->cpu]);
 	if (err)
 		return err < 0 ? err : -EINVAL;

@@ -12,6 +12,14 @@ struct cs_etm_prefetch;
 struct cs_etm_queue;
 struct cs_etm_synth;
 
+/* Where a CPU stands with a gap that lasts until it has trace again */
+enum cs_etm_loss {
+	CS_ETM_LOSS_NONE,
+	CS_ETM_LOSS_ONGOING,
+	/* Its event has been started since, which fails with no record if there is no room */
+	CS_ETM_LOSS_RESTARTED,
+};
+
 /**
  * struct cs_etm_merge - Decodes the trace of all CPUs in order of time.
  * @queues: By ring.
@@ -20,7 +28,7 @@ struct cs_etm_synth;
  * @gaps: The losses that are yet to be reported, by time if @gaps_sorted.
  * @settled: A later fragment waits, since the records that it needs may be to come.
  * @backlog: The bytes of trace that have come, and have yet to be decoded.
- * @losing: By CPU, whether an ongoing gap has been reported and has not ended.
+ * @losses: By CPU.
  */
 struct cs_etm_merge {
 	struct cs_etm_consumer consumer;
@@ -36,7 +44,7 @@ struct cs_etm_merge {
 	struct cs_etm_prefetch *prefetch;
 	struct cs_etm_progress progress;
 	struct cs_etm_sched cpus[MAX_NR_CPUS];
-	bool losing[MAX_NR_CPUS];
+	enum cs_etm_loss losses[MAX_NR_CPUS];
 };
 
 void cs_etm_merge__init(struct cs_etm_merge *merge, struct cs_etm_metadata *metadata,

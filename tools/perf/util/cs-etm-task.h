@@ -31,7 +31,6 @@ struct cs_etm_tallies {
  * @resume: Where it will go on in user space, if it was last seen to leave, or 0.
  * @nr_gaps: As in struct cs_etm_tasks, when its stack was last good.
  * @starting: It is new or has made an exec, and has yet to be seen in user space.
- * @announced: An ITRACE_START has named it since its last switch record without a CPU.
  * @cached: In the list of tasks that may have @blocks or @sums, which take @memory.
  * @generation: That of the image when they were last used.
  * @cpu: With @parallelism, what holds for the counts in @blocks.
@@ -41,7 +40,6 @@ struct cs_etm_task {
 	u64 resume;
 	u64 nr_gaps;
 	bool starting;
-	bool announced;
 	bool has_stack;
 	struct cs_etm_tallies tallies;
 	struct list_head cached;
