@@ -4,16 +4,19 @@
 import re
 
 import pytest
+from helpers import modules
 from helpers.kselftest import PROGRAMS, results
 
-# No PMU of the board lacks caps/dormant. The x86-64 run has one.
+# No PMU of the board lacks caps/dormant, so this one runs only with fragile_pmu.
 EXPECTED_SKIPS = {"dormant.other_pmus_refuse"}
 RUN = "for name in %s; do /opt/selftests/$name || true; done"
 
 
-def test_semantics(vm):
-    passed, failed, skipped = results(vm(RUN % " ".join(PROGRAMS), "--cpus", 2).stdout)
-    assert (len(passed), failed, skipped) == (sum(PROGRAMS.values()) - 1, set(), EXPECTED_SKIPS)
+def test_semantics(vm, tmp_path):
+    modules.build_module(tmp_path, "fragile_pmu")
+    script = f"{modules.FUNCTIONS}insmod fragile_pmu.ko\n" + RUN % " ".join(PROGRAMS)
+    passed, failed, skipped = results(vm(script, "--cpus", 2, share=tmp_path).stdout)
+    assert (len(passed), failed, skipped) == (sum(PROGRAMS.values()), set(), set())
 
 
 def test_a_short_seeded_race(vm):

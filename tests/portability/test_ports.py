@@ -59,6 +59,8 @@ def test_the_selftests_on_x86(tmp_path):
     passed, failed, skipped = results(console)
     assert not failed and "race passed" in console, console
     assert not re.search("WARNING:|BUG:|Call Trace", console), console
-    # QEMU's x86 CPUs have no core PMU without KVM.
-    assert len(skipped) == 5 and all(re.match(r"counters\.|pmu\.cycles\.", n) for n in skipped)
+    # Every PMU here allows dormant events, and QEMU's x86 CPUs have no core PMU without KVM.
+    need_a_pmu = skipped - {"dormant.other_pmus_refuse"}
+    assert len(need_a_pmu) == 5
+    assert all(re.match(r"counters\.|pmu\.cycles\.", name) for name in need_a_pmu)
     assert len(passed) + len(skipped) == sum(PROGRAMS.values())

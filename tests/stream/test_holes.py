@@ -94,6 +94,23 @@ def test_random_schedules_on_the_debug_kernel(record_blocks):
     check_schedules(record_blocks, range(6), "--debug")
 
 
+@pytest.mark.stress
+@pytest.mark.parametrize("scope", ["", "-a --synth=no"], ids=["task", "all-cpus"])
+@pytest.mark.parametrize("topology", ["clusters", "sockets"])
+def test_more_threads_than_cpus_that_really_run_at_once(build, tmp_path, topology, scope):
+    board.install_programs(tmp_path, "blocks.c")
+    recording = board.record(tmp_path, f"""
+        record run -e cs_etm/stream/u -m,512K --realtime 1 {scope} -- \
+            sh -c '/share/blocks threads:1000 & /share/blocks threads:1000; wait'
+    """, "--board", topology)["run"]
+    # Whether a buffer wraps depends on the host. Nothing else may lose trace.
+    found = holes(recording)
+    assert all(hole.flagged for hole in found)
+    assert not found or recording.counter("wraps") + recording.counter("overruns")
+    assert recording.counter("swaps") > 20 and len(recording.output.splitlines()) == 6
+    assert sum(len(hole.blocks) for hole in found) < 6000
+
+
 def test_staged_losses(record_blocks):
     hops = " cpu:1 run:3 cpu:0 run:3" * 10
     recordings = record_blocks(f"""

@@ -7,6 +7,8 @@ import pytest
 from helpers.guest import LOOP
 from helpers.upstream_tests import TITLES
 
+CPUS_AND_SINKS = "'CoreSight sink that' 'CoreSight CPUs that' 'CoreSight options'"
+
 
 def results(vm, names, *options, **arguments):
     stdout = vm(f"perf test -v {names} 2>&1", *options, **arguments).stdout
@@ -14,16 +16,15 @@ def results(vm, names, *options, **arguments):
 
 
 @pytest.mark.stress
-@pytest.mark.parametrize("board", ["clusters", "sockets"])
-def test_threads_with_multi_threaded_emulation(vm, board):
-    verdicts, output = results(vm, "'share a streaming sink'", "--board", board, timeout=1800)
+def test_threads_with_two_sinks(vm):
+    verdicts, output = results(vm, "'share a streaming sink'", "--board", "sockets", "--icount",
+                               timeout=1800)
     assert verdicts == ["Ok"], output
 
 
 @pytest.mark.stress
 def test_cpus_and_sinks(vm):
-    names = "'CoreSight sink that' 'CoreSight CPUs that' 'CoreSight options'"
-    verdicts, output = results(vm, names, "--board", "partial", "--el1", "--icount")
+    verdicts, output = results(vm, CPUS_AND_SINKS, "--board", "partial", "--el1", "--icount")
     assert verdicts == ["Ok"] * 4, output
 
 
@@ -62,8 +63,16 @@ def test_upstream_tests_that_check_the_decoder_exactly(vm):
 
 
 @pytest.mark.stress
-@pytest.mark.parametrize("options", [[], ["--icount"]], ids=["multi-threaded", "icount"])
-def test_all_of_them(vm, build, options):
+def test_all_of_them(vm, build):
     scripts = list((build / "linux/tools/perf/tests/shell/coresight").glob("*.sh"))
-    verdicts, output = results(vm, "CoreSight", *options, timeout=1800)
+    verdicts, output = results(vm, "CoreSight", "--icount", timeout=1800)
     assert verdicts == ["Ok"] * len(scripts), output
+
+
+@pytest.mark.stress
+def test_with_multi_threaded_emulation(vm):
+    # The two of streaming allow no loss from small buffers, and here the host can hold up a timer
+    # for longer than one takes to fill. test_holes.py has their load.
+    names = " ".join(f"'{title}'" for title in TITLES.values())
+    verdicts, output = results(vm, f"{names} {CPUS_AND_SINKS}", timeout=1800)
+    assert verdicts == ["Ok"] * (len(TITLES) + 4), output
