@@ -61,10 +61,18 @@ def timeline(recording, *options):
     return calls
 
 
-def assert_same_times(found, own):
+def assert_same_times(recording, found, own):
+    interrupts = [call for call in timeline(recording) if call.name == "[interrupt or fault]"]
+
+    def time_between(tid, first, second):
+        """An interrupt may come between the program's reading of its clock and the call."""
+        return second - first - sum(max(0, min(call.end, second) - max(call.start, first))
+                                    for call in interrupts if call.tid == tid)
+
     assert len(found) == len(own) > 0
     for (tid, start, end), (own_tid, own_start, own_end) in zip(sorted(found), sorted(own)):
-        assert tid == own_tid and abs(start - own_start) < NEAR and abs(end - own_end) < NEAR
+        assert tid == own_tid and abs(time_between(tid, own_start, start)) < NEAR
+        assert abs(time_between(tid, end, own_end)) < NEAR
 
 
 def times_of_timed(calls):
@@ -74,7 +82,7 @@ def times_of_timed(calls):
 def test_the_timeline_has_the_programs_own_times(recordings, own_times):
     calls = timeline(recordings["user"])
     assert len(own_times) == 24
-    assert_same_times(times_of_timed(calls), own_times)
+    assert_same_times(recordings["user"], times_of_timed(calls), own_times)
     assert {tuple(call.stack[-2:]) for call in calls if call.name in ("spin", "escape")} == \
         {("run", "timed")}
     assert sum(call.name == "[system call]" and call.end - call.start > 3e6 and
@@ -87,7 +95,8 @@ def test_chromium_reads_the_same(recordings, own_times, tmp_path):
     calls = [call for tid in {own[0] for own in own_times} for call in trace_viewer.read(
         recordings["user"].perf("calls", "timeline", "--tid", tid, "-o", "-").stdout,
         tmp_path / str(tid))]
-    assert_same_times([(tid, start, end) for tid, _, name, caller, start, end in calls
+    assert_same_times(recordings["user"],
+                      [(tid, start, end) for tid, _, name, caller, start, end in calls
                        if (name, caller) == ("timed", "run")], own_times)
     assert {"main", "child"} < {thread for _, thread, *_ in calls}
 
@@ -117,7 +126,7 @@ def test_each_filter(recordings, own_times):
     middle = (start + end) // 2 / decimal.Decimal(10**9)
     calls = timeline(recordings["user"], "-S", "timed", "--tid", tid, "--time",
                      f"{middle:.9f},{middle:.9f}")
-    assert_same_times(times_of_timed(calls), [own_times[4]])
+    assert_same_times(recordings["user"], times_of_timed(calls), [own_times[4]])
     assert "spin" in [call.name for call in calls]
     assert all(call.name == "timed" or call.stack[0] == "timed" for call in calls)
 
@@ -131,7 +140,8 @@ def test_the_slowest(recordings, own_times):
              for length, start, tid in re.findall(
                  r"([\d.]+) us  timed  at ([\d.]+)  in .* \d+/(\d+)\n +from run\+0x", text)]
     assert [length for *_, length in found] == sorted((length for *_, length in found))[::-1]
-    assert_same_times([(tid, start, start + length) for tid, start, length in found],
+    assert_same_times(recordings["user"],
+                      [(tid, start, start + length) for tid, start, length in found],
                       sorted(own_times, key=lambda own: own[1] - own[2])[:3])
 
 
